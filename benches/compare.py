@@ -1,0 +1,93 @@
+"""Print our times and ratios beside the peers, as a Markdown table.
+
+python benches/compare.py [PATTERN ...]     # only the cases whose name matches a pattern
+"""
+
+import os
+import re
+import sys
+import time
+import warnings
+
+# These pin OpenBLAS to older kernels, which would flatter us. It reads them when it loads.
+os.environ.pop("OPENBLAS_CORETYPE", None)
+os.environ.pop("OPENBLAS_L2_SIZE", None)
+
+from suite.cases import all_cases
+
+ROUNDS = 3
+SECONDS_PER_ROUND = 0.15
+PAUSE = 0.15  # OpenBLAS's threads keep spinning after a call.
+
+
+def best_time(call):
+    """Time one round. Short calls are timed in batches, so that the clock does not count."""
+    time.sleep(PAUSE)
+    best, batch, deadline = float("inf"), 1, time.perf_counter() + SECONDS_PER_ROUND
+    while time.perf_counter() < deadline:
+        start = time.perf_counter()
+        for _ in range(batch):
+            call()
+        best = min(best, (time.perf_counter() - start) / batch)
+        batch = max(1, int(2e-4 / best))
+    return best
+
+
+def working_calls(peer, expected):
+    """Warm the peer's calls up, and keep those that agree with us and might be the fastest."""
+    seconds = {}
+    for name, call in peer.calls.items():
+        start = time.perf_counter()
+        try:
+            result = call()
+        except (ValueError, NotImplementedError):  # LinAlgError is a ValueError.
+            continue
+        if peer.agrees is None or peer.agrees(expected, result):
+            seconds[name] = time.perf_counter() - start
+    if not seconds:
+        raise AssertionError(f"no call of {peer.name} agrees with discrim")
+    limit = 1.5 * min(seconds.values()) + 0.1
+    return {name: peer.calls[name] for name in seconds if seconds[name] <= limit}
+
+
+def run(name, contest):
+    expected = contest.ours()
+    calls = {None: contest.ours}
+    for index, peer in enumerate(contest.peers):
+        calls |= {(index, key): call for key, call in working_calls(peer, expected).items()}
+    best = dict.fromkeys(calls, float("inf"))
+    for _ in range(ROUNDS):
+        for key, call in calls.items():
+            best[key] = min(best[key], best_time(call))
+    ours = best.pop(None)
+    for index, peer in enumerate(contest.peers):
+        seconds, variant = min((t, key[1]) for key, t in best.items() if key[0] == index)
+        ratio, target = seconds / ours, ""
+        if peer.target is not None:
+            target = f"{peer.target:g}×" + (" **missed**" if ratio < peer.target else "")
+        first = (name, milliseconds(ours)) if index == 0 else ("", "")
+        label = f"{peer.name} {variant}".strip()
+        show(*first, label, milliseconds(seconds), f"{rounded(ratio)}×", target)
+    if not contest.peers:
+        show(name, milliseconds(ours), "", "", "", "")
+
+
+def rounded(value):
+    return f"{float(f'{value:.3g}'):,g}"
+
+
+def milliseconds(seconds):
+    return rounded(1e3 * seconds)
+
+
+def show(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    show("Case", "discrim, ms", "Peer", "Peer, ms", "Ratio", "Target")
+    show("---", "---:", "---", "---:", "---:", "---")
+    for name, make in all_cases().items():
+        if any(re.search(pattern, name) for pattern in sys.argv[1:] or [""]):
+            run(name, make())

@@ -1,0 +1,1 @@
+"""The benchmark suite. `cases` defines the work once, for asv and for benches/compare.py."""

@@ -1,0 +1,1 @@
+"""Input arrays, labels and data frames; model files."""

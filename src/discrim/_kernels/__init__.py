@@ -1,0 +1,1 @@
+"""Compiled numerics: one algorithm a file, on the vector loops in `simd`."""

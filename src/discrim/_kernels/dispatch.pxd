@@ -1,0 +1,1 @@
+cdef void* load_table(str source) except NULL

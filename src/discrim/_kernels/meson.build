@@ -1,0 +1,86 @@
+# One algorithm a module. Each has a .pyi if Python calls it, and a .pxd if other kernels do.
+algorithms = [
+  'dispatch',
+  'matmul',
+  'pack',
+  'pool',
+  'table',
+]
+
+# Sources in simd/, each built once per instruction set as the module `<source>_<tier>`.
+vector_loops = [
+  'products',
+]
+
+tiers = {'baseline': ['-DWIDTH=2']}
+if host_machine.cpu_family() == 'x86_64'
+  tiers += {
+    'avx2': ['-DWIDTH=4', '-mavx2', '-mfma'],
+    'avx512': ['-DWIDTH=8', '-mavx512f', '-mavx512dq', '-mavx512vl', '-mfma'],
+  }
+endif
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+
+numpy_include = meson.get_external_property('numpy-include-dir', '')
+if numpy_include == ''
+  numpy_include = run_command(
+    py, '-c', 'import numpy; print(numpy.get_include())', check: true,
+  ).stdout().strip()
+endif
+
+c_args = [
+  '-I' + numpy_include,
+  '-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION',
+  '-DCYTHON_CLINE_IN_TRACEBACK=0',
+  '-ffp-contract=fast',  # Lets a * b + c become one instruction. Never use -ffast-math.
+  '-fno-math-errno',
+]
+
+# A debug build (-Dbuildtype=debugoptimized) checks bounds and keeps its symbols.
+checked = get_option('debug')
+cython_args = [
+  '-I', meson.project_source_root() / 'src',
+  '-X', 'boundscheck=@0@,wraparound=False,cdivision=True'.format(checked ? 'True' : 'False'),
+  '-X', 'auto_pickle=False,binding=False',
+]
+link_args = checked ? [] : cc.get_supported_link_arguments('-Wl,-s')
+
+modules = {}
+foreach name : algorithms
+  modules += {name: {'source': name + '.pyx', 'package': 'discrim/_kernels', 'flags': []}}
+  if fs.exists(name + '.pyi')
+    py.install_sources(name + '.pyi', subdir: 'discrim/_kernels')
+  endif
+endforeach
+foreach name : vector_loops
+  foreach tier, flags : tiers
+    modules += {
+      name + '_' + tier: {
+        'source': 'simd' / name + '.pyx',
+        'package': 'discrim/_kernels/simd',
+        # Forced inlining makes a tile's sizes constants, which keeps it in registers.
+        'flags': flags + ['-DCYTHON_INLINE=inline __attribute__((always_inline))'],
+      },
+    }
+  endforeach
+endforeach
+
+foreach name, module : modules
+  py.extension_module(
+    name,
+    module['source'],
+    c_args: c_args + module['flags'],
+    cython_args: cython_args + ['--module-name', module['package'].replace('/', '.') + '.' + name],
+    link_args: link_args,
+    dependencies: [cc.find_library('m', required: false), dependency('threads')],
+    include_directories: 'simd',
+    limited_api: '3.11',
+    subdir: module['package'],
+    install: true,
+  )
+endforeach
+
+py.install_sources('__init__.py', subdir: 'discrim/_kernels')
+py.install_sources('simd/__init__.py', subdir: 'discrim/_kernels/simd')

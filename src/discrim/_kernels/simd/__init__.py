@@ -1,0 +1,1 @@
+"""Vector loops, built once per instruction set and reached through `dispatch`."""

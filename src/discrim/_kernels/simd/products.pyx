@@ -1,0 +1,28 @@
+"""The vector loops under matrix products, scatter and scoring."""
+from cpython.pycapsule cimport PyCapsule_New
+
+from discrim._kernels.simd.products_table cimport Products
+from discrim._kernels.simd.vector cimport WIDTH
+
+include "tile.pxi"
+include "pack.pxi"
+include "lines.pxi"
+include "strips.pxi"
+
+cdef Products loops = Products(
+    width=WIDTH,
+    tile_rows=tile_rows(),
+    tile_columns=TILE_VECTORS * WIDTH,
+    multiply=multiply,
+    pack_along=pack_along,
+    pack_across=pack_across,
+    widen=widen,
+    dot=dot,
+    combine=combine,
+    add_squares=add_squares,
+    rescale=rescale,
+    argmax=argmax,
+    softmax=softmax,
+    unpack=unpack,
+)
+table = PyCapsule_New(&loops, NULL, NULL)

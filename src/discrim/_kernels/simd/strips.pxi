@@ -1,0 +1,127 @@
+# Loops over one strip of scores. Each lane is an observation, so nothing crosses lanes.
+from libc.math cimport INFINITY, log1p
+
+from discrim._kernels.simd.vector cimport (
+    WIDTH, ZERO, bits, load, select, splat, store, total, transpose, vec
+)
+
+
+cdef void add_squares(
+    const double* strip, Py_ssize_t depth, const double* shifts, double* totals
+) noexcept nogil:
+    """totals[lane] += the sum over k of (strip[k, lane] - shifts[k])². `shifts` may be NULL."""
+    cdef vec even = ZERO, odd = ZERO, value
+    cdef Py_ssize_t k
+    for k in range(depth):
+        value = load(strip + k * WIDTH)
+        if shifts != NULL:
+            value = value - shifts[k]
+        even, odd = odd, even + value * value
+    store(totals, load(totals) + (even + odd))
+
+
+cdef bint rescale(
+    double* strip, Py_ssize_t depth, double factor, const double* offsets
+) noexcept nogil:
+    """strip[k] = factor * strip[k] + offsets[k]. Return whether the strip was finite."""
+    cdef vec probe = ZERO, value
+    cdef Py_ssize_t k
+    for k in range(depth):
+        value = load(strip + k * WIDTH)
+        probe = <vec>(<bits>probe | <bits>(value - value))  # NaN, unless the value is finite.
+        store(strip + k * WIDTH, factor * value + offsets[k])
+    return total(probe) == 0
+
+
+cdef void argmax(
+    const double* strip, Py_ssize_t depth, double* winners, double* margins
+) noexcept nogil:
+    """Find each lane's first maximum, and its lead over the runner-up."""
+    cdef vec best = load(strip), second = splat(-INFINITY), winner = ZERO, index = ZERO, value
+    cdef bits better
+    cdef Py_ssize_t k
+    for k in range(1, depth):
+        value = load(strip + k * WIDTH)
+        index = index + 1.0
+        better = <bits>(value > best)
+        second = select(better, best, select(<bits>(value > second), value, second))
+        best = select(better, value, best)
+        winner = select(better, index, winner)
+    store(winners, winner)
+    store(margins, best - second)
+
+
+cdef inline vec exp_nonpositive(vec x) noexcept nogil:
+    """exp(x) for x <= 0, as 2^n exp(r) with |r| <= ln(2) / 2 (Cody and Waite, 1980)."""
+    # Adding this leaves n in the low bits, as the biased exponent of 2^(n + 64).
+    cdef double rounder = 6755399441055744.0 + 1023 + 64
+    cdef bits vanishes = <bits>(x < splat(-746.0))
+    cdef vec rounded, n, r, r2, even, odd
+    x = select(vanishes, ZERO, x)  # Underflow is slow on some processors.
+    rounded = x * 1.4426950408889634 + rounder
+    n = rounded - rounder
+    r = (x - n * 6.93147180369123816490e-01) - n * 1.90821492927058770002e-10
+    r2 = r * r
+    # Taylor's series to r^13, in two chains. The next term is under 5e-18.
+    even = (r2 * (1.0 / 479001600) + 1.0 / 3628800) * r2 + 1.0 / 40320
+    even = ((even * r2 + 1.0 / 720) * r2 + 1.0 / 24) * r2 + 0.5
+    odd = (r2 * (1.0 / 6227020800.0) + 1.0 / 39916800) * r2 + 1.0 / 362880
+    odd = ((odd * r2 + 1.0 / 5040) * r2 + 1.0 / 120) * r2 + 1.0 / 6
+    r = ((odd * r + even) * r2 + r) + 1.0
+    # The last factor, 2^-64, rounds subnormal results correctly.
+    return select(vanishes, ZERO, r * <vec>(<bits>rounded << 52) * 5.421010862427522e-20)
+
+
+cdef void softmax(double* strip, Py_ssize_t depth, bint logarithm) noexcept nogil:
+    cdef vec best = load(strip), others = ZERO, ties = splat(-1.0), value, power
+    cdef double[8] logs
+    cdef bits leads
+    cdef Py_ssize_t k
+    for k in range(1, depth):
+        value = load(strip + k * WIDTH)
+        best = select(<bits>(value > best), value, best)
+    if not logarithm:
+        for k in range(depth):
+            power = exp_nonpositive(load(strip + k * WIDTH) - best)
+            others += power
+            store(strip + k * WIDTH, power)
+        value = splat(1.0) / others
+        for k in range(depth):
+            store(strip + k * WIDTH, load(strip + k * WIDTH) * value)
+        return
+
+    # Leave the winner's 1 out of the sum, so that its logarithm is accurate near zero.
+    for k in range(depth):
+        value = load(strip + k * WIDTH) - best
+        leads = <bits>(value == ZERO)
+        others += select(leads, ZERO, exp_nonpositive(value))
+        ties += select(leads, splat(1.0), ZERO)
+        store(strip + k * WIDTH, value)
+    store(logs, others + ties)
+    for k in range(WIDTH):
+        logs[k] = log1p(logs[k])
+    for k in range(depth):
+        store(strip + k * WIDTH, load(strip + k * WIDTH) - load(logs))
+
+
+cdef void unpack(
+    const double* strip, Py_ssize_t depth, Py_ssize_t lanes, double* rows, const double* end
+) noexcept nogil:
+    """Write the lanes as consecutive rows. Memory after them, up to `end`, may be overwritten."""
+    cdef vec[8] square
+    cdef Py_ssize_t k, lane
+    cdef int i
+    if lanes < WIDTH or end - rows < (depth + 1) * WIDTH or depth == 0:
+        for lane in range(lanes):
+            for k in range(depth):
+                rows[lane * depth + k] = strip[k * WIDTH + lane]
+        return
+    # The last square spills into the next row, so it goes first.
+    k = (depth - 1) // WIDTH * WIDTH
+    while k >= 0:
+        for i in range(WIDTH):
+            square[i] = load(strip + (k + i) * WIDTH) if k + i < depth else ZERO
+        transpose(square)
+        for i in range(WIDTH):
+            store(rows + i * depth + k, square[i])
+        k -= WIDTH
