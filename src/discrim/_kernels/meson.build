@@ -1,9 +1,15 @@
 # One algorithm a module. Each has a .pyi if Python calls it, and a .pxd if other kernels do.
 algorithms = [
+  'cholesky',
   'dispatch',
+  'distinct',
+  'labels',
   'matmul',
   'pack',
   'pool',
+  'scatter',
+  'scores',
+  'sparse',
   'table',
 ]
 

@@ -8,7 +8,7 @@ from discrim._kernels.dispatch cimport load_table
 from discrim._kernels.pool cimport ceil_div, round_up
 from discrim._kernels.simd.products_table cimport MAX_WIDTH, Lines, Products
 from discrim._kernels.table cimport (
-    BY_ROWS, SEPARATE_COLUMNS, SPARSE_ROWS, Block, Storage, View
+    BY_ROWS, SEPARATE_COLUMNS, SPARSE_ROWS, Block, Storage, View, stored_row
 )
 
 cdef extern from * nogil:
@@ -132,21 +132,21 @@ cdef void convert(
         convert_native(storage, <const char*>&element, NULL, 1, target + j)
 
 
+cdef inline bint is_float64(const Storage* storage) noexcept nogil:
+    return storage.kind == cnp.NPY_DOUBLE and storage.aligned and not storage.swapped
+
+
 cdef inline const double* read_line(
     const Storage* storage, const char* source, Py_ssize_t n, double* buffer
 ) noexcept nogil:
     """Return n numbers as float64, in place if whole vectors can be read there."""
     if (
-        storage.kind == cnp.NPY_DOUBLE and storage.step == sizeof(double) and storage.aligned
-        and not storage.swapped and storage.end - source >= round_up(n, MAX_WIDTH) * 8
+        is_float64(storage) and storage.step == sizeof(double)
+        and storage.end - source >= round_up(n, MAX_WIDTH) * 8
     ):
         return <const double*>source
     convert(storage, source, NULL, n, buffer)
     return buffer
-
-
-cdef inline Py_ssize_t stored_row(const View* view, Py_ssize_t row) noexcept nogil:
-    return view.first_row + row if view.picks == NULL else view.picks[row]
 
 
 cdef const double* expand_sparse(
@@ -222,7 +222,11 @@ cdef void read_row(const View* view, Py_ssize_t row, double* target) noexcept no
     else:
         for j in range(view.columns):
             storage = column_storage(view, j, &origin)
-            convert(storage, origin + row * storage.step, NULL, 1, target + j)
+            origin += row * storage.step
+            if is_float64(storage):
+                target[j] = (<const double*>origin)[0]
+            else:
+                convert(storage, origin, NULL, 1, target + j)
 
 
 cdef (const char*, const char*) memory_of(const View* view, Block block) noexcept nogil:

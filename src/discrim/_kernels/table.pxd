@@ -57,3 +57,7 @@ cdef View view_doubles(
     const double* data, Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t row_step,
     Py_ssize_t column_step,
 ) noexcept nogil
+
+
+cdef inline Py_ssize_t stored_row(const View* view, Py_ssize_t row) noexcept nogil:
+    return view.first_row + row if view.picks == NULL else view.picks[row]

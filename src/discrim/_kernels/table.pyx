@@ -130,6 +130,14 @@ cdef class Table:
     def shape(self):
         return self.view.rows, self.view.columns
 
+    @property
+    def is_sparse(self):
+        return self.view.layout == SPARSE_ROWS
+
+    @property
+    def is_by_columns(self):
+        return self.view.layout == BY_COLUMNS or self.view.layout == SEPARATE_COLUMNS
+
     cdef Table alias(self, object owner):
         cdef Table table = Table.__new__(Table)
         table.view = self.view

@@ -1,0 +1,6 @@
+from discrim._types import Floats, Indices
+
+def scale_both_sides(matrix: Floats, keep: Indices | None, scales: Floats) -> Floats: ...
+def invert_factor(
+    matrix: Floats, noise: Floats, pivot: bool, each_limit: float, total_limit: float
+) -> tuple[Floats, int, float, float]: ...
