@@ -1,6 +1,8 @@
 # One algorithm a module. Each has a .pyi if Python calls it, and a .pxd if other kernels do.
 algorithms = [
   'dispatch',
+  'eigen',
+  'householder',
   'matmul',
   'pack',
   'pool',
@@ -10,6 +12,7 @@ algorithms = [
 # Sources in simd/, each built once per instruction set as the module `<source>_<tier>`.
 vector_loops = [
   'products',
+  'spectral',
 ]
 
 tiers = {'baseline': ['-DWIDTH=2']}

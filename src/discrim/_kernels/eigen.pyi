@@ -1,0 +1,12 @@
+from typing import Literal, overload
+
+from discrim._types import Floats
+
+@overload
+def eigh(
+    matrix: Floats, vectors: Literal[True] = True, sweeps_per_value: int = 30
+) -> tuple[Floats, Floats]: ...
+@overload
+def eigh(
+    matrix: Floats, vectors: Literal[False], sweeps_per_value: int = 30
+) -> tuple[Floats, None]: ...
