@@ -7,14 +7,32 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from discrim._kernels.dispatch cimport load_table
-from discrim._kernels.matmul cimport WHOLE, gemm
-from discrim._kernels.pool cimport NO_MEMORY, OK, Status, allocate, ceil_div, poll
-from discrim._kernels.simd.products_table cimport Products
+from discrim._kernels.matmul cimport LOWER, WHOLE, gemm
+from discrim._kernels.pool cimport NO_MEMORY, OK, Status, allocate, ceil_div, round_up, run_tasks
+from discrim._kernels.simd.products_table cimport MAX_WIDTH, Products
 
 cdef const Products* loops = <const Products*>load_table("products")
 
 cdef enum:
-    BLOCK = 48
+    BLOCK = 48              # Reflectors applied at a time.
+    BAND = 72               # Rows of c that stay in cache between a block's two products.
+    THREADED_WORK = 100000  # Multiply-adds of one such product that pay for threads.
+
+cdef struct WY:
+    double* y
+    double* w
+
+cdef struct Job:
+    Reflectors reflectors
+    Order order
+    Py_ssize_t blocks
+    Py_ssize_t step  # The block being applied, in the order of application.
+    WY ready, next
+    double* c
+    Py_ssize_t c_row, rows
+    Py_ssize_t top   # The first row that the block changes.
+    Py_ssize_t band  # The rows of a task.
+    double* shares   # c y'
 
 # A sum of squares between 1 / SAFE and SAFE has lost nothing to underflow or overflow.
 cdef double SAFE = 2.0 ** 900
@@ -51,80 +69,124 @@ cdef double make_reflector(double* x, Py_ssize_t n) noexcept nogil:
     return 1 + fabs(alpha / beta)
 
 
-cdef Reflectors block_at(Reflectors whole, Py_ssize_t first) noexcept nogil:
+cdef inline Py_ssize_t padded(Py_ssize_t n) noexcept nogil:
+    """The stride of y and w: whole vectors, and an odd number of cache lines."""
+    return round_up(n, MAX_WIDTH) | MAX_WIDTH
+
+
+cdef Reflectors block_at(const Job* job, Py_ssize_t step) noexcept nogil:
+    cdef Reflectors whole = job.reflectors
+    cdef Py_ssize_t first = BLOCK * (step if job.order == FIRST_TO_LAST else job.blocks - 1 - step)
     return Reflectors(
         whole.rows + first * (whole.stride + 1), whole.stride, whole.taus + first,
         min(BLOCK, whole.count - first), whole.length - first,
     )
 
 
-cdef void write_wy(Reflectors block, Order order, double* y, double* w) noexcept nogil:
+cdef Status write_wy(Reflectors block, Order order, double* y, double* w) noexcept nogil:
     """Write the block's product as I - y' w, where the rows of y are the vectors."""
-    cdef const double* lines[BLOCK + 1]
-    cdef double[BLOCK + 1] factors
-    cdef Py_ssize_t n = block.length, step, done, i, j
-    for i in range(block.count):
-        memset(y + i * n, 0, i * sizeof(double))
-        y[i * n + i] = 1
-        memcpy(y + i * n + i + 1, block.rows + i * block.stride + i + 1, (n - i - 1) * 8)
-    memset(w, 0, block.count * n * sizeof(double))
+    cdef double[BLOCK * BLOCK] overlaps
+    cdef const double* lines[BLOCK]
+    cdef double[BLOCK] factors
+    cdef Py_ssize_t n = block.length, k = block.count, stride = padded(n), step, done, i, j
+    memset(y, 0, k * stride * sizeof(double))
+    memset(w, 0, k * stride * sizeof(double))
+    for i in range(k):
+        y[i * stride + i] = 1
+        memcpy(
+            y + i * stride + i + 1, block.rows + i * block.stride + i + 1,
+            (n - i - 1) * sizeof(double),
+        )
+    cdef Status status = gemm(k, k, n, 1, y, stride, 1, y, 1, stride, False, overlaps, k, LOWER)
+    if status != OK:
+        return status
 
     # The product grows from its right end, by one row of w for each reflector.
-    for step in range(block.count):
-        i = step if order == LAST_TO_FIRST else block.count - 1 - step
+    for step in range(k):
+        i = step if order == LAST_TO_FIRST else k - 1 - step
         for done in range(step):
-            j = done if order == LAST_TO_FIRST else block.count - 1 - done
-            lines[done] = w + j * n
-            factors[done] = -block.taus[i] * loops.dot(y + i * n, y + j * n, n)
-        lines[step], factors[step] = y + i * n, block.taus[i]
-        loops.combine(w + i * n, n, factors, lines, step + 1)
+            j = done if order == LAST_TO_FIRST else k - 1 - done
+            lines[done] = w + j * stride
+            factors[done] = -block.taus[i] * overlaps[max(i, j) * k + min(i, j)]
+        lines[step], factors[step] = y + i * stride, block.taus[i]
+        loops.combine(w + i * stride, round_up(n, MAX_WIDTH), factors, lines, step + 1)
+    return OK
 
 
-cdef Status apply_block(
-    Reflectors block, Order order, double* c, Py_ssize_t rows, Py_ssize_t c_row
+cdef Status prepare_next(Job* job) noexcept nogil:
+    if job.step + 1 == job.blocks:
+        return OK
+    return write_wy(block_at(job, job.step + 1), job.order, job.next.y, job.next.w)
+
+
+cdef Status run_band(void* argument, Py_ssize_t index) noexcept nogil:
+    """c -= (c y') w on one band of rows, while task 0 prepares the next block."""
+    cdef Job* job = <Job*>argument
+    if index == 0:
+        return prepare_next(job)
+    cdef Reflectors block = block_at(job, job.step)
+    cdef Py_ssize_t n = block.length, k = block.count, stride = padded(n)
+    cdef Py_ssize_t top = job.top + (index - 1) * job.band, rows = min(job.band, job.rows - top)
+    cdef double* c = job.c + top * job.c_row + job.reflectors.length - n
+    cdef double* shares = job.shares + top * k
+    cdef Status status = gemm(
+        rows, k, n, 1, c, job.c_row, 1, job.ready.y, 1, stride, False, shares, k, WHOLE
+    )
+    if status != OK:
+        return status
+    return gemm(rows, n, k, -1, shares, k, 1, job.ready.w, stride, 1, True, c, job.c_row, WHOLE)
+
+
+cdef Status reflect(
+    Reflectors reflectors, Order order, double* c, Py_ssize_t rows, Py_ssize_t c_row,
+    bint identity,
 ) noexcept nogil:
-    """c -= (c y') w."""
-    cdef Py_ssize_t n = block.length, k = block.count
-    cdef double* y = allocate(k * (2 * n + rows))
-    if y == NULL:
+    """Apply the reflectors block by block. `identity` promises that c starts as one."""
+    cdef Py_ssize_t k = min(BLOCK, reflectors.count), size = k * padded(reflectors.length)
+    cdef Py_ssize_t n, height
+    if k <= 0 or rows <= 0:
+        return OK
+    cdef double* scratch = allocate(4 * size + rows * k)
+    if scratch == NULL:
         return NO_MEMORY
-    cdef double* w = y + k * n
-    cdef double* shares = w + k * n
-    write_wy(block, order, y, w)
-    cdef Status status = gemm(rows, k, n, 1, c, c_row, 1, y, 1, n, False, shares, k, WHOLE)
-    if status == OK:
-        status = gemm(rows, n, k, -1, shares, k, 1, w, n, 1, True, c, c_row, WHOLE)
-    free(y)
-    return poll() if status == OK else status
+    cdef Job job = Job(
+        reflectors=reflectors, order=order, blocks=ceil_div(reflectors.count, BLOCK), step=-1,
+        c=c, c_row=c_row, rows=rows, top=0, band=0, shares=scratch + 4 * size,
+        ready=WY(scratch, scratch + size), next=WY(scratch + 2 * size, scratch + 3 * size),
+    )
+    cdef Status status = prepare_next(&job)
+    while status == OK and job.step + 1 < job.blocks:
+        job.step += 1
+        job.ready, job.next = job.next, job.ready
+        n = block_at(&job, job.step).length
+        # Going backwards, the identity's rows above a block are still zero where it acts.
+        job.top = reflectors.length - n if identity else 0
+        height = rows - job.top
+        if height * n * k < THREADED_WORK:
+            job.band = height
+            status = run_band(&job, 1)
+            if status == OK:
+                status = run_band(&job, 0)
+        else:
+            # An even number of equal bands.
+            job.band = round_up(ceil_div(height, 2 * ceil_div(height, 2 * BAND)), MAX_WIDTH)
+            status = run_tasks(run_band, &job, 1 + ceil_div(height, job.band))
+    free(scratch)
+    return status
 
 
 cdef Status apply_reflectors(
     Reflectors reflectors, Order order, double* c, Py_ssize_t rows, Py_ssize_t c_row
 ) noexcept nogil:
-    cdef Py_ssize_t blocks = ceil_div(reflectors.count, BLOCK), step, first
-    cdef Status status
-    for step in range(blocks):
-        first = BLOCK * (step if order == FIRST_TO_LAST else blocks - 1 - step)
-        status = apply_block(block_at(reflectors, first), order, c + first, rows, c_row)
-        if status != OK:
-            return status
-    return OK
+    return reflect(reflectors, order, c, rows, c_row, False)
 
 
 cdef Status accumulate_reflectors(
     Reflectors reflectors, double* c, Py_ssize_t rows, Py_ssize_t c_row
 ) noexcept nogil:
-    cdef Py_ssize_t i, first
-    cdef Status status
+    cdef Py_ssize_t i
     for i in range(rows):
         memset(c + i * c_row, 0, reflectors.length * sizeof(double))
         c[i * c_row + i] = 1
-    # Going backwards, the rows above a block are still zero in the places that it acts on.
-    for i in reversed(range(ceil_div(min(reflectors.count, rows), BLOCK))):
-        first = i * BLOCK
-        status = apply_block(
-            block_at(reflectors, first), LAST_TO_FIRST, c + first * (c_row + 1), rows - first, c_row
-        )
-        if status != OK:
-            return status
-    return OK
+    reflectors.count = min(reflectors.count, rows)  # The others leave these rows alone.
+    return reflect(reflectors, LAST_TO_FIRST, c, rows, c_row, True)

@@ -7,17 +7,17 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from discrim._kernels.householder cimport make_reflector
-from discrim._kernels.pool cimport NO_MEMORY, OK, Status, allocate, poll, round_up, run_tasks
+from discrim._kernels.pool cimport NO_MEMORY, OK, Status, allocate, round_up, run_tasks
 from discrim._kernels.simd.spectral_table cimport Reduction
 
 cdef enum:
     MAX_SHARES = 8
-    SHARE_ENTRIES = 6000  # Entries of the matrix that pay for handing them to another thread.
+    SPLIT_SIDE = 224  # The least triangle that pays for passing the vectors between two cores.
 
 cdef struct Pass:
     Reduction step
     Py_ssize_t[MAX_SHARES + 1] bounds  # The rows of each share.
-    double* products                   # Each share's term of u a.
+    double* products                   # Each share's y, following `across`.
 
 
 cdef Status run_share(void* job, Py_ssize_t index) noexcept nogil:
@@ -31,7 +31,7 @@ cdef Status run_share(void* job, Py_ssize_t index) noexcept nogil:
 cdef Py_ssize_t cut_triangle(Pass* work, Py_ssize_t first, Py_ssize_t n) noexcept nogil:
     """Cut the rows from `first` into shares of equal area, and return their number."""
     cdef Py_ssize_t side = n - first, shares = 1, i
-    while shares < MAX_SHARES and side * side >= 4 * SHARE_ENTRIES * shares ** 4:
+    while shares < MAX_SHARES and side * side >= SPLIT_SIDE * SPLIT_SIDE * shares ** 3:
         shares *= 2
     for i in range(shares):
         work.bounds[i] = (n - <Py_ssize_t>(side * sqrt(1 - <double>i / shares))) // 4 * 4
@@ -44,26 +44,27 @@ cdef Status tridiagonalise(
 ) noexcept nogil:
     """Reduce the upper triangle of a to the diagonal d and the off-diagonal e.
 
-    a is padded with zeros to a multiple of 8 each way. Its row k is left with reflector k.
+    a is padded with zeros to a multiple of LINE each way. Its row k is left with reflector k.
     """
-    cdef double* scratch = allocate((3 + MAX_SHARES) * stride)
+    cdef double* scratch = allocate((4 + MAX_SHARES) * stride)
     if scratch == NULL:
         return NO_MEMORY
     cdef double* u = scratch
     cdef double* v = u + stride
     cdef double* w = v + stride
     cdef double* row
-    cdef const double* lines[MAX_SHARES]
-    cdef double[MAX_SHARES] factors
-    cdef Py_ssize_t size = round_up(n, 8), k, i, shares, edge
+    cdef const double* lines[MAX_SHARES + 1]
+    cdef double[MAX_SHARES + 1] factors
+    cdef Py_ssize_t size = round_up(n, LINE), k, i, shares, edge
     cdef Status status = OK
     cdef Pass work
-    work.products = w + stride
-    memset(scratch, 0, 3 * stride * sizeof(double))
+    cdef double* across = w + stride
+    work.products = across + stride
+    memset(scratch, 0, 4 * stride * sizeof(double))
 
     for k in range(n):
         # Bring row k up to date. Zeros in the vectors then keep the pass from changing it.
-        row, edge = a + k * stride, k // 8 * 8
+        row, edge = a + k * stride, k // LINE * LINE
         lines[0], factors[0] = w + edge, -v[k]
         lines[1], factors[1] = v + edge, -w[k]
         products.combine(row + edge, size - edge, factors, lines, 2)
@@ -78,19 +79,18 @@ cdef Status tridiagonalise(
         u[k + 1] = 1
         memcpy(u + k + 2, row + k + 2, (n - k - 2) * sizeof(double))
 
-        work.step = Reduction(a, stride, size, v, w, u)
+        # Passes alternate in direction, so that each starts on the rows that are still in cache.
+        work.step = Reduction(a, stride, size, v, w, u, across, upwards=k % 2)
         shares = cut_triangle(&work, k + 1, n)
         status = run_tasks(run_share, &work, shares)
-        if status == OK and k % 32 == 31:
-            status = poll()
         if status != OK:
             break
 
         # With p = tau u a, the next update has v = u and w = p - (tau p u' / 2) u.
         memset(w + edge, 0, (size - edge) * sizeof(double))
-        for i in range(shares):
-            lines[i], factors[i] = work.products + i * stride + edge, taus[k]
-        products.combine(w + edge, size - edge, factors, lines, shares)
+        for i in range(shares + 1):
+            lines[i], factors[i] = across + i * stride + edge, taus[k]
+        products.combine(w + edge, size - edge, factors, lines, shares + 1)
         lines[0] = u + edge
         factors[0] = -0.5 * taus[k] * products.dot(w + edge, u + edge, size - edge)
         products.combine(w + edge, size - edge, factors, lines, 1)
