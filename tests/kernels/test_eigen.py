@@ -124,7 +124,7 @@ def test_tridiagonals_with_entries_of_any_size():
 
 @pytest.mark.parametrize("step", [1, -1])
 def test_a_graded_tridiagonal_keeps_its_small_eigenvalues(step):
-    n = 20
+    n = 17  # Down to 1e-128. Entries under 1e-132 of the largest count as zero.
     matrix = graded(tridiagonal(np.ones(n), np.full(n - 1, 0.25)), -4.0 * np.arange(n))
     # Cholesky's pivots differ from the eigenvalues by the grading: one part in 1e8.
     expected = np.sort(np.diag(np.linalg.cholesky(matrix)) ** 2)
@@ -191,7 +191,7 @@ def test_a_signal_interrupts_it():
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         signal.setitimer(signal.ITIMER_REAL, 0.02)
-        with pytest.raises(KeyboardInterrupt) as caught:
+        with discrim.threads(1), pytest.raises(KeyboardInterrupt) as caught:
             eigh(matrix)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)

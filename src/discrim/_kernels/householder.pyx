@@ -15,6 +15,7 @@ cdef const Products* loops = <const Products*>load_table("products")
 
 cdef enum:
     BLOCK = 48              # Reflectors applied at a time.
+    BLOCKED_ROWS = 9        # Rows of c that pay for forming a block.
     BAND = 72               # Rows of c that stay in cache between a block's two products.
     THREADED_WORK = 100000  # Multiply-adds of one such product that pay for threads.
 
@@ -67,6 +68,24 @@ cdef double make_reflector(double* x, Py_ssize_t n) noexcept nogil:
     scale(x + 1, n - 1, 1 / (alpha - beta))
     x[0] = beta * unit
     return 1 + fabs(alpha / beta)
+
+
+cdef void reflect_singly(
+    Reflectors reflectors, Order order, double* c, Py_ssize_t rows, Py_ssize_t c_row,
+    bint identity,
+) noexcept nogil:
+    cdef Py_ssize_t step, i, r, rest
+    cdef const double* v
+    cdef double* x
+    cdef double share
+    for step in range(reflectors.count):
+        i = step if order == FIRST_TO_LAST else reflectors.count - 1 - step
+        v, rest = reflectors.rows + i * reflectors.stride + i + 1, reflectors.length - i - 1
+        for r in range(i if identity else 0, rows):
+            x = c + r * c_row + i
+            share = -reflectors.taus[i] * (x[0] + loops.dot(x + 1, v, rest))
+            x[0] += share
+            loops.combine(x + 1, rest, &share, &v, 1)
 
 
 cdef inline Py_ssize_t padded(Py_ssize_t n) noexcept nogil:
@@ -144,7 +163,8 @@ cdef Status reflect(
     """Apply the reflectors block by block. `identity` promises that c starts as one."""
     cdef Py_ssize_t k = min(BLOCK, reflectors.count), size = k * padded(reflectors.length)
     cdef Py_ssize_t n, height
-    if k <= 0 or rows <= 0:
+    if k <= 0 or rows < BLOCKED_ROWS:
+        reflect_singly(reflectors, order, c, rows, c_row, identity)
         return OK
     cdef double* scratch = allocate(4 * size + rows * k)
     if scratch == NULL:
