@@ -3,6 +3,8 @@ algorithms = [
   'cholesky',
   'dispatch',
   'distinct',
+  'eigen',
+  'householder',
   'labels',
   'matmul',
   'pack',
@@ -16,6 +18,7 @@ algorithms = [
 # Sources in simd/, each built once per instruction set as the module `<source>_<tier>`.
 vector_loops = [
   'products',
+  'spectral',
 ]
 
 tiers = {'baseline': ['-DWIDTH=2']}
