@@ -3,6 +3,7 @@ algorithms = [
   'dispatch',
   'eigen',
   'householder',
+  'lsqr',
   'matmul',
   'pack',
   'pool',
@@ -12,6 +13,7 @@ algorithms = [
 # Sources in simd/, each built once per instruction set as the module `<source>_<tier>`.
 vector_loops = [
   'products',
+  'rows',
   'spectral',
 ]
 

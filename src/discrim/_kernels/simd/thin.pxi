@@ -1,0 +1,161 @@
+# Products of a few rows with a few others, without packing.
+from discrim._kernels.simd.rows_table cimport Rows, row, some
+from discrim._kernels.simd.vector cimport (
+    HIGH_LANES, LOW_LANES, WIDTH, ZERO, load, prefetch, shuffle, store, total, vec
+)
+
+cdef enum:
+    SIDE = 4  # Of a register tile: rows of x in `inner`, and vectors in `gather`.
+
+
+cdef inline int tile_rows() noexcept nogil:
+    """Rows of y in a tile. AVX-512 has 32 registers, and the others can count on 16."""
+    return 4 if WIDTH == 8 else 2
+
+
+cdef inline vec fold(vec a, vec b) noexcept nogil:
+    """Add the halves of a into the even lanes, and those of b into the odd ones."""
+    return shuffle(a, b, LOW_LANES) + shuffle(a, b, HIGH_LANES)
+
+
+cdef inline void store_totals(double* target, const vec* sums) noexcept nogil:
+    """target[i] = total(sums[i]) for four vectors, which share their shuffles."""
+    cdef vec totals
+    cdef int i
+    if WIDTH == 2:
+        store(target, fold(sums[0], sums[1]))
+        store(target + 2, fold(sums[2], sums[3]))
+        return
+    totals = fold(fold(sums[0], sums[2]), fold(sums[1], sums[3]))
+    for i in range(SIDE):
+        target[i] = (<double*>&totals)[i]
+        if WIDTH == 8:
+            target[i] += (<double*>&totals)[i + WIDTH // 2]
+
+
+cdef inline void inner_tile(
+    Rows x, Rows y, Py_ssize_t length, double* products, Py_ssize_t stride, int xs, int ys
+) noexcept nogil:
+    cdef vec[4][SIDE] sums
+    cdef vec[4] y_part
+    cdef vec x_part
+    cdef Py_ssize_t j
+    cdef int i, k
+    for k in range(ys):
+        for i in range(xs):
+            sums[k][i] = ZERO
+    for j in range(length // WIDTH):
+        for k in range(ys):
+            y_part[k] = load(row(y, k) + j * WIDTH)
+        for i in range(xs):
+            x_part = load(row(x, i) + j * WIDTH)
+            for k in range(ys):
+                sums[k][i] += x_part * y_part[k]
+    for k in range(ys):
+        if xs == SIDE:
+            store_totals(products + k * stride, sums[k])
+        else:
+            for i in range(xs):
+                products[k * stride + i] = total(sums[k][i])
+
+
+cdef inline void inner_band(
+    Rows x, Rows y, Py_ssize_t length, double* products, Py_ssize_t stride, int ys
+) noexcept nogil:
+    cdef Py_ssize_t i = 0
+    while i + SIDE <= x.count:
+        inner_tile(some(x, i, SIDE), y, length, products + i, stride, SIDE, ys)
+        i += SIDE
+    if i + 2 <= x.count:
+        inner_tile(some(x, i, 2), y, length, products + i, stride, 2, ys)
+        i += 2
+    if i < x.count:
+        inner_tile(some(x, i, 1), y, length, products + i, stride, 1, ys)
+
+
+cdef void inner(
+    const Rows* x, const Rows* y, Py_ssize_t length, double* products, Py_ssize_t stride
+) noexcept nogil:
+    cdef Py_ssize_t k = 0
+    cdef Rows band
+    while k < y.count:
+        band = some(y[0], k, tile_rows())
+        if band.count == 1:
+            inner_band(x[0], band, length, products + k * stride, stride, 1)
+        elif band.count == 2 or tile_rows() == 2:
+            inner_band(x[0], band, length, products + k * stride, stride, 2)
+        elif band.count == 3:
+            inner_band(x[0], band, length, products + k * stride, stride, 3)
+        else:
+            inner_band(x[0], band, length, products + k * stride, stride, 4)
+        k += band.count
+
+
+cdef inline void gather_tile(
+    Rows x, Rows y, Py_ssize_t j, const double* factors, Py_ssize_t stride, int ys, int vectors
+) noexcept nogil:
+    cdef vec[4][SIDE] sums
+    cdef vec[SIDE] x_part
+    cdef Py_ssize_t i
+    cdef int k, v
+    for k in range(ys):
+        for v in range(vectors):
+            sums[k][v] = load(row(y, k) + j + v * WIDTH)
+    for i in range(x.count):
+        for v in range(vectors):
+            x_part[v] = load(row(x, i) + j + v * WIDTH)
+            if v * WIDTH % 8 == 0:
+                prefetch(row(x, i + x.count) + j + v * WIDTH, 0, 2)
+        for k in range(ys):
+            for v in range(vectors):
+                sums[k][v] += factors[k * stride + i] * x_part[v]
+    for k in range(ys):
+        for v in range(vectors):
+            store(row(y, k) + j + v * WIDTH, sums[k][v])
+
+
+cdef inline void gather_band(
+    Rows x, Rows y, Py_ssize_t length, const double* factors, Py_ssize_t stride, int ys
+) noexcept nogil:
+    cdef Py_ssize_t j = 0
+    while j + SIDE * WIDTH <= length:
+        gather_tile(x, y, j, factors, stride, ys, SIDE)
+        j += SIDE * WIDTH
+    if j + 3 * WIDTH == length:
+        gather_tile(x, y, j, factors, stride, ys, 3)
+    elif j + 2 * WIDTH == length:
+        gather_tile(x, y, j, factors, stride, ys, 2)
+    elif j < length:
+        gather_tile(x, y, j, factors, stride, ys, 1)
+
+
+cdef void gather(
+    const Rows* x, const Rows* y, Py_ssize_t length, const double* factors, Py_ssize_t stride
+) noexcept nogil:
+    cdef Py_ssize_t k = 0
+    cdef Rows band
+    while k < y.count:
+        band = some(y[0], k, tile_rows())
+        if band.count == 1:
+            gather_band(x[0], band, length, factors + k * stride, stride, 1)
+        elif band.count == 2 or tile_rows() == 2:
+            gather_band(x[0], band, length, factors + k * stride, stride, 2)
+        elif band.count == 3:
+            gather_band(x[0], band, length, factors + k * stride, stride, 3)
+        else:
+            gather_band(x[0], band, length, factors + k * stride, stride, 4)
+        k += band.count
+
+
+cdef double mix(double a, const double* x, double b, double* y, Py_ssize_t n) noexcept nogil:
+    cdef vec even = ZERO, odd = ZERO, part
+    cdef double rest = 0
+    cdef Py_ssize_t j
+    for j in range(n // WIDTH):
+        part = a * load(x + j * WIDTH) + b * load(y + j * WIDTH)
+        store(y + j * WIDTH, part)
+        even, odd = odd, even + part * part
+    for j in range(n // WIDTH * WIDTH, n):
+        y[j] = a * x[j] + b * y[j]
+        rest += y[j] * y[j]
+    return total(even + odd) + rest
