@@ -19,7 +19,7 @@ from discrim._kernels.pool cimport (
     NO_MEMORY, OK, Status, allocate, ceil_div, check, poll, round_up, run_tasks
 )
 from discrim._kernels.simd.products_table cimport MAX_WIDTH, Products
-from discrim._kernels.simd.rows_table cimport RowLoops, Rows, row, some
+from discrim._kernels.simd.rows_table cimport RowLoops, Rows, row, some, stride_for, take
 
 cnp.import_array()
 
@@ -360,17 +360,11 @@ cdef int iterate(Solver* solver) except -1 nogil:
     return 0
 
 
-cdef inline Rows take(double** memory, Py_ssize_t count, Py_ssize_t stride) noexcept nogil:
-    memory[0] += count * stride
-    return Rows(memory[0] - count * stride, count, stride)
-
-
 cdef int solve(
     Solver* solver, System* systems, Py_ssize_t count, const double* rhs, double* x
 ) except -1 nogil:
     cdef Py_ssize_t m = solver.m, n = solver.n, tail = 0, partials = 0, size, k
-    # An odd number of cache lines keeps the rows of a tile in different cache sets.
-    cdef Py_ssize_t u_stride = round_up(m, MAX_WIDTH) | 8, v_stride = round_up(n, MAX_WIDTH) | 8
+    cdef Py_ssize_t u_stride = stride_for(m), v_stride = stride_for(n)
     cdef double* memory
     cdef double* unused
     cdef System* s

@@ -7,6 +7,7 @@ algorithms = [
   'matmul',
   'pack',
   'pool',
+  'svd',
   'table',
 ]
 

@@ -5,11 +5,14 @@ from discrim._kernels.simd.rows_table cimport RowLoops
 from discrim._kernels.simd.vector cimport WIDTH
 
 include "thin.pxi"
+include "jacobi.pxi"
 
 cdef RowLoops loops = RowLoops(
     width=WIDTH,
     inner=inner,
     gather=gather,
     mix=mix,
+    peak=peak,
+    orthogonalise=orthogonalise,
 )
 table = PyCapsule_New(&loops, NULL, NULL)

@@ -6,6 +6,17 @@ cdef struct Rows:
     Py_ssize_t count
     Py_ssize_t stride
 
+cdef struct Visit:
+    # Two blocks of `width` rows, for a Jacobi rotation between each row of one and of the other.
+    double* blocks[2]
+    double* grams[2]     # Each block's inner products with itself, which are kept up to date.
+    Py_ssize_t stride
+    Py_ssize_t measured  # The leading entries of a row that count in inner products.
+    Py_ssize_t length    # The entries that are rotated. Both are whole numbers of vectors.
+    bint within          # Rotate the pairs inside each block too.
+    double tolerance     # Of the cosine between two rows.
+    double negligible    # Rows with a smaller sum of squares are left alone.
+
 cdef struct RowLoops:
     Py_ssize_t width
 
@@ -21,6 +32,11 @@ cdef struct RowLoops:
 
     # y = a x + b y. Returns y . y.
     double (*mix)(double a, const double* x, double b, double* y, Py_ssize_t n) noexcept nogil
+    # The first place of the largest magnitude.
+    Py_ssize_t (*peak)(const double* x, Py_ssize_t n) noexcept nogil
+
+    # Returns whether any pair needed a rotation.
+    bint (*orthogonalise)(const Visit* visit) noexcept nogil
 
 
 cdef inline double* row(Rows rows, Py_ssize_t i) noexcept nogil:
@@ -30,3 +46,14 @@ cdef inline double* row(Rows rows, Py_ssize_t i) noexcept nogil:
 cdef inline Rows some(Rows rows, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
     """At most `count` rows, from `start` on."""
     return Rows(row(rows, start), min(count, rows.count - start), rows.stride)
+
+
+cdef inline Py_ssize_t stride_for(Py_ssize_t length) noexcept nogil:
+    """An odd number of cache lines, which keeps the rows of a tile in different cache sets."""
+    return (length + 7) // 8 * 8 | 8
+
+
+cdef inline Rows take(double** memory, Py_ssize_t count, Py_ssize_t stride) noexcept nogil:
+    """Cut rows from the front of a workspace."""
+    memory[0] += count * stride
+    return Rows(memory[0] - count * stride, count, stride)

@@ -1,7 +1,9 @@
 # Products of a few rows with a few others, without packing.
+from libc.math cimport fabs
+
 from discrim._kernels.simd.rows_table cimport Rows, row, some
 from discrim._kernels.simd.vector cimport (
-    HIGH_LANES, LOW_LANES, WIDTH, ZERO, load, prefetch, shuffle, store, total, vec
+    HIGH_LANES, LOW_LANES, WIDTH, ZERO, bits, load, prefetch, select, shuffle, store, total, vec
 )
 
 cdef enum:
@@ -159,3 +161,35 @@ cdef double mix(double a, const double* x, double b, double* y, Py_ssize_t n) no
         y[j] = a * x[j] + b * y[j]
         rest += y[j] * y[j]
     return total(even + odd) + rest
+
+
+cdef inline vec magnitude(vec x) noexcept nogil:
+    return <vec>(<bits>x & ~<bits>(-ZERO))
+
+
+cdef inline double largest_of(const double* x, Py_ssize_t n) noexcept nogil:
+    cdef vec even = ZERO, odd = ZERO, part
+    cdef double largest = 0
+    cdef Py_ssize_t j
+    for j in range(n // WIDTH):
+        part = magnitude(load(x + j * WIDTH))
+        even, odd = odd, select(<bits>(part > even), part, even)
+    even = select(<bits>(odd > even), odd, even)
+    for j in range(WIDTH):
+        largest = max(largest, (<double*>&even)[j])
+    for j in range(n // WIDTH * WIDTH, n):
+        largest = max(largest, fabs(x[j]))
+    return largest
+
+
+cdef Py_ssize_t peak(const double* x, Py_ssize_t n) noexcept nogil:
+    """Find the best stretch with vectors, then the place in it."""
+    cdef Py_ssize_t stretch = 32 * WIDTH, place = 0, j
+    cdef double best = 0, largest
+    for j in range((n + stretch - 1) // stretch):
+        largest = largest_of(x + j * stretch, min(stretch, n - j * stretch))
+        if largest > best:
+            best, place = largest, j * stretch
+    while fabs(x[place]) < best:
+        place += 1
+    return place
