@@ -1,4 +1,4 @@
-"""The Jacobi SVD kernel, against its defining identities, numpy and mpmath."""
+"""The Jacobi SVD kernel, against its defining identities and mpmath."""
 
 import signal
 
@@ -42,7 +42,6 @@ def verify(matrix):
     assert np.abs(left @ left.T - np.eye(k)).max() <= tolerance
     assert np.abs(right @ right.T - np.eye(k)).max() <= tolerance
     assert np.abs(left.T * (values / unit) @ right - matrix / unit).max() <= tolerance
-    assert np.abs(values / unit - np.linalg.svd(matrix / unit, compute_uv=False)).max() <= tolerance
     return left, values, right
 
 

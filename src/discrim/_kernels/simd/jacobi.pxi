@@ -5,19 +5,13 @@
 # Round r pairs row i with row i ^ r: the rounds below WIDTH stay within the blocks.
 from libc.math cimport sqrt
 
-from discrim._kernels.simd.rows_table cimport Rows, Visit
+from discrim._kernels.simd.rows_table cimport Rows, Turns, Visit
 from discrim._kernels.simd.vector cimport (
     WIDTH, ZERO, bits, load, select, splat, store, total, transpose, vec
 )
 
 cdef enum:
     PAIR = 2 * WIDTH  # Rows in a visit.
-
-cdef struct Turns:
-    # Fast rotations (Anda and Park, SIAM J. Matrix Anal. Appl. 15(1), 1994): in round r, row i
-    # gains factors[r][i] times its partner. The cosines wait in `scales` until the end.
-    double[16][16] factors
-    double[16] scales
 
 
 cdef inline vec root(vec x) noexcept nogil:
@@ -76,14 +70,14 @@ cdef inline void rotate_gram(
 cdef bint plan_round(const Visit* visit, double* gram, Turns* turns, int r) noexcept nogil:
     """Find the rotations of round r, and apply them to the Gram matrix. Return whether any."""
     cdef double[16] own, other, products, ties, cosines, sines, other_scales
-    cdef vec a, b, c, t, cosine, scale, count = ZERO
+    cdef vec a, b, c, t, secant, versine, shrink, count = ZERO
     cdef bits[2] wanted
     cdef int i, half, j
     for i in range(PAIR):
         own[i], other[i] = gram[i * (PAIR + 1)], gram[(i ^ r) * (PAIR + 1)]
         products[i] = gram[min(i, i ^ r) * PAIR + max(i, i ^ r)]
         ties[i] = 1 if i < i ^ r else -1
-        other_scales[i] = turns.scales[i ^ r]
+        other_scales[i] = 1 - turns.shrinks[i ^ r]
     for half in range(2):
         j = half * WIDTH
         a, b, c = load(own + j), load(other + j), load(products + j)
@@ -100,11 +94,12 @@ cdef bint plan_round(const Visit* visit, double* gram, Turns* turns, int r) noex
         j = half * WIDTH
         t = tangent(load(own + j), load(other + j), load(products + j), load(ties + j))
         t = select(wanted[half], t, ZERO)
-        cosine, scale = splat(1) / root(1.0 + t * t), load(turns.scales + j)
-        store(cosines + j, cosine)
-        store(sines + j, t * cosine)
-        store(turns.factors[r] + j, t * (load(other_scales + j) / scale))
-        store(turns.scales + j, scale * cosine)
+        secant, shrink = root(1.0 + t * t), load(turns.shrinks + j)
+        versine = t * t / (secant + (1.0 + t * t))
+        store(cosines + j, 1.0 - versine)
+        store(sines + j, t - t * versine)
+        store(turns.factors[r] + j, t * (load(other_scales + j) / (1.0 - shrink)))
+        store(turns.shrinks + j, shrink + versine * (1.0 - shrink))
     i = r % WIDTH
     if i == 0:
         rotate_gram(gram, cosines, sines, r, 0)
@@ -154,7 +149,7 @@ cdef inline void rotate_rows(const Visit* visit, const Turns* turns, int first) 
         turn(parts, turns, first, 6)
         turn(parts, turns, first, 7)
         for i in range(PAIR):
-            parts[i] = turns.scales[i] * parts[i]
+            parts[i] = parts[i] - turns.shrinks[i] * parts[i]
         for i in range(WIDTH):
             store(x + i * stride, parts[i])
             store(y + i * stride, parts[WIDTH + i])
@@ -162,20 +157,19 @@ cdef inline void rotate_rows(const Visit* visit, const Turns* turns, int first) 
         y += WIDTH
 
 
-cdef inline bint run_rounds(const Visit* visit, double* gram, int first) noexcept nogil:
+cdef inline bint run_rounds(Visit* visit, double* gram, int first) noexcept nogil:
     cdef bint rotated = False
-    cdef Turns turns
     cdef int i, r
     for i in range(PAIR):
-        turns.scales[i] = 1
+        visit.turns.shrinks[i] = 0
     for r in range(max(first, 1), first + WIDTH):
-        rotated |= plan_round(visit, gram, &turns, r)
+        rotated |= plan_round(visit, gram, &visit.turns, r)
     if rotated:
-        rotate_rows(visit, &turns, first)
+        rotate_rows(visit, &visit.turns, first)
     return rotated
 
 
-cdef bint orthogonalise(const Visit* visit) noexcept nogil:
+cdef bint orthogonalise(Visit* visit) noexcept nogil:
     cdef Rows x = Rows(visit.blocks[0], WIDTH, visit.stride)
     cdef Rows y = Rows(visit.blocks[1], WIDTH, visit.stride)
     cdef double[16 * 16] gram

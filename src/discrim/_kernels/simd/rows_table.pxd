@@ -6,6 +6,13 @@ cdef struct Rows:
     Py_ssize_t count
     Py_ssize_t stride
 
+cdef struct Turns:
+    # Fast rotations (Anda and Park, SIAM J. Matrix Anal. Appl. 15(1), 1994): in round r, row i
+    # gains factors[r][i] times its partner. The cosines wait until the end, as 1 - their product,
+    # because those that round to 1 would make the rows grow steadily.
+    double[16][16] factors
+    double[16] shrinks
+
 cdef struct Visit:
     # Two blocks of `width` rows, for a Jacobi rotation between each row of one and of the other.
     double* blocks[2]
@@ -16,6 +23,7 @@ cdef struct Visit:
     bint within          # Rotate the pairs inside each block too.
     double tolerance     # Of the cosine between two rows.
     double negligible    # Rows with a smaller sum of squares are left alone.
+    Turns turns          # Scratch. As a local, the compiler would expand it to whole vectors.
 
 cdef struct RowLoops:
     Py_ssize_t width
@@ -36,7 +44,7 @@ cdef struct RowLoops:
     Py_ssize_t (*peak)(const double* x, Py_ssize_t n) noexcept nogil
 
     # Returns whether any pair needed a rotation.
-    bint (*orthogonalise)(const Visit* visit) noexcept nogil
+    bint (*orthogonalise)(Visit* visit) noexcept nogil
 
 
 cdef inline double* row(Rows rows, Py_ssize_t i) noexcept nogil:
