@@ -103,8 +103,10 @@ cdef double normalise(double* x, Py_ssize_t n, double squares) noexcept nogil:
 
 # Products with the operator.
 
-cdef Status pass_part(void* job, Py_ssize_t part) noexcept nogil:
+cdef Status pass_part(void* job, Py_ssize_t index) noexcept nogil:
     cdef Solver* solver = <Solver*>job
+    # Every other pass runs backwards, to start on the rows that are still in cache.
+    cdef Py_ssize_t part = solver.parts - 1 - index if solver.running[0].iterations % 2 else index
     cdef Py_ssize_t count = solver.u.count, padded = round_up(solver.n, loops.width), k, j
     cdef Py_ssize_t share = round_up(ceil_div(solver.m, solver.parts), MAX_WIDTH)
     cdef Py_ssize_t i = part * share, stop = min(i + share, solver.m)

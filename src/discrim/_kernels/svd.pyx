@@ -14,6 +14,7 @@ from discrim._kernels.dispatch cimport load_table
 from discrim._kernels.householder cimport (
     LAST_TO_FIRST, Reflectors, apply_reflectors, make_reflector
 )
+from discrim._kernels.matmul cimport UPPER, WHOLE, gemm
 from discrim._kernels.pool cimport (
     NO_MEMORY, OK, Status, allocate, ceil_div, check, round_up, run_tasks
 )
@@ -64,93 +65,76 @@ cdef int load_scaled(Rows matrix, Rows columns) noexcept nogil:
     return exponent
 
 
-cdef Status complete(Rows basis, Py_ssize_t known) noexcept nogil:
+cdef Status complete(Rows basis, Py_ssize_t known, Rows scratch) noexcept nogil:
     """Fill a square matrix with rows orthonormal to its first `known` rows."""
-    cdef Rows rest = some(basis, known, basis.count)
-    cdef Py_ssize_t i
+    cdef Py_ssize_t k = basis.count, i
     cdef QR qr
-    cdef Status status = new_qr(&qr, known, basis.count)
+    cdef Status status = new_qr(&qr, known, k)
     if status != OK:
         return status
-    for i in range(known):
-        memcpy(row(qr.columns, i), row(basis, i), basis.count * sizeof(double))
-    memset(rest.first, 0, rest.count * rest.stride * sizeof(double))
-    for i in range(rest.count):
-        row(rest, i)[known + i] = 1
+    qr.r = scratch
+    for i in range(k):
+        memset(row(scratch, i), 0, k * sizeof(double))
+        if i < known:
+            memcpy(row(qr.columns, i), row(basis, i), k * sizeof(double))
+        else:
+            row(scratch, i)[i] = 1
     status = factor(&qr)
     if status == OK:
-        status = multiply_by_q(&qr, rest)
+        status = multiply_by_q(&qr, some(scratch, known, k - known), k, some(basis, known, k))
     free(qr.columns.first)
     return status
 
 
-cdef Status read_off(Decomposition* result, const QR* qr, Jacobi* jacobi) noexcept nogil:
-    """Sort the orthogonal rows by length, and turn them into values and vectors."""
-    cdef Rows short_vectors = result.short_vectors, long_vectors = result.long_vectors
-    cdef Py_ssize_t k = qr.columns.count, known = 0, i, j, place
-    cdef double* squares = qr.squares
-    cdef double* source
-    cdef double* target
+cdef Status form_vectors(Decomposition* result, const QR* qr, const Jacobi* jacobi) noexcept nogil:
+    cdef Py_ssize_t k = jacobi.count, known = 0, i, j
+    cdef Rows rotations = Rows(jacobi.rows.first + jacobi.measured, k, jacobi.rows.stride)
     cdef Status status = OK
-    for i in range(qr.rank):
-        squares[i] = max(squares_of(jacobi, i), NEGLIGIBLE)  # Zero marks the rows taken.
-    if long_vectors.first != NULL:
-        memset(long_vectors.first, 0, k * qr.length * sizeof(double))
-        for i in range(qr.rank, k):
-            row(long_vectors, i)[i] = 1
-    for place in range(qr.rank):
-        i = loops.peak(squares, qr.rank)
-        source = row(jacobi.rows, i)
-        if squares[i] > NEGLIGIBLE:
-            result.values[place] = sqrt(squares[i])
-            known += 1
-        squares[i] = 0
-        if long_vectors.first != NULL:
-            if place < known:
-                for j in range(k):
-                    row(short_vectors, place)[j] = source[j] / result.values[place]
-            source, target = source + jacobi.measured, row(long_vectors, place)
-            loops.mix(1 / sqrt(products.dot(source, source, qr.rank)), source, 0, target, qr.rank)
-    if long_vectors.first == NULL:
-        return OK
+    cdef double* x
+    while known < k and result.values[known] > 0:
+        for j in range(k):
+            row(result.short_vectors, known)[j] = row(jacobi.rows, known)[j] / result.values[known]
+        known += 1
     if known < k:
-        status = complete(short_vectors, known)
-    undo_swaps(short_vectors, qr.column_swaps, qr.rank)
-    return multiply_by_q(qr, long_vectors) if status == OK else status
+        status = complete(result.short_vectors, known, jacobi.rows)
+    undo_swaps(result.short_vectors, qr.column_swaps, qr.rank)
+    for i in range(k):
+        x = row(rotations, i)
+        loops.mix(0, x, 1 / sqrt(products.dot(x, x, k)), x, k)
+    return multiply_by_q(qr, rotations, k, result.long_vectors) if status == OK else status
 
 
-cdef Status diagonalise(Decomposition* result, const QR* qr) noexcept nogil:
-    cdef Py_ssize_t k = qr.columns.count, i, j, _sweep
-    cdef Jacobi jacobi
-    cdef Status status = new_jacobi(&jacobi, qr.rank, k, result.long_vectors.first != NULL)
-    if status != OK:
+cdef Status diagonalise(Decomposition* result, QR* qr, Jacobi* jacobi) noexcept nogil:
+    cdef int exponent = load_scaled(result.matrix, qr.columns)
+    cdef Py_ssize_t sweeps = 0, i
+    qr.r = jacobi.rows
+    cdef Status status = factor(qr)
+    while status == OK and not result.converged and sweeps < result.max_sweeps:
+        status = sweep(jacobi, &result.converged)
+        sweeps += 1
+    if not result.converged:
         return status
-    for j in range(k):
-        for i in range(min(j + 1, qr.rank)):
-            row(jacobi.rows, i)[j] = row(qr.columns, j)[i]
-    for _sweep in range(result.max_sweeps):
-        status = sweep(&jacobi, &result.converged)
-        if status != OK or result.converged:
-            break
-    if result.converged:
-        status = read_off(result, qr, &jacobi)
-    free(jacobi.rows.first)
+    for i in range(jacobi.count):
+        if jacobi.ranking[i].squares > 2 * NEGLIGIBLE:  # Then it was rotated, rounding or not.
+            result.values[i] = sqrt(jacobi.ranking[i].squares)
+    if result.long_vectors.first != NULL:
+        status = form_vectors(result, qr, jacobi)
+    for i in range(jacobi.count):
+        result.values[i] = ldexp(result.values[i], -exponent)
     return status
 
 
 cdef Status decompose(Decomposition* result) noexcept nogil:
-    cdef Py_ssize_t k = result.long_vectors.count, i
-    cdef int exponent
+    cdef Py_ssize_t k = result.long_vectors.count
+    cdef Jacobi jacobi
     cdef QR qr
     cdef Status status = new_qr(&qr, k, result.long_vectors.stride)
     if status != OK:
         return status
-    exponent = load_scaled(result.matrix, qr.columns)
-    status = factor(&qr)
+    status = new_jacobi(&jacobi, k, result.long_vectors.first != NULL)
     if status == OK:
-        status = diagonalise(result, &qr)
-    for i in range(k):
-        result.values[i] = ldexp(result.values[i], -exponent)
+        status = diagonalise(result, &qr, &jacobi)
+        free(jacobi.rows.first)
     free(qr.columns.first)
     return status
 

@@ -23,13 +23,17 @@ cdef inline vec root(vec x) noexcept nogil:
     return load(lanes)
 
 
-cdef inline vec partners(const double* values, int half, int r) noexcept nogil:
-    """values[i ^ r] for the rows i of one block. One shuffle, if r is a constant."""
-    cdef vec source = load(values + (half * WIDTH ^ r & WIDTH)), result = ZERO
+cdef inline vec flipped(vec source, int flip) noexcept nogil:
+    """Lane i takes lane i ^ flip. One shuffle, if `flip` is a constant."""
+    cdef vec result = ZERO
     cdef int i
     for i in range(WIDTH):
-        (<double*>&result)[i] = (<double*>&source)[i ^ r % WIDTH]
+        (<double*>&result)[i] = (<double*>&source)[i ^ flip % WIDTH]
     return result
+
+
+cdef inline bint any_lane(bits mask) noexcept nogil:
+    return total(select(mask, splat(1), ZERO)) > 0
 
 
 cdef inline vec tangent(vec own, vec other, vec product, vec tie) noexcept nogil:
@@ -57,20 +61,23 @@ cdef inline void rotate_gram(
                     mixed[side][half] = (
                         load(cosines + half * WIDTH) * load(line + half * WIDTH)
                         + load(sines + half * WIDTH)
-                        * partners(line + (half * WIDTH ^ across), 0, flip)
+                        * flipped(load(line + (half * WIDTH ^ across)), flip)
                     )
             for side in range(2):
                 for half in range(2):
                     store(
                         gram + (i ^ r * side) * PAIR + half * WIDTH,
-                        cosines[i] * mixed[side][half] + sines[i ^ r * side] * mixed[1 - side][half],
+                        cosines[i] * mixed[side][half]
+                        + sines[i ^ r * side] * mixed[1 - side][half],
                     )
 
 
-cdef bint plan_round(const Visit* visit, double* gram, Turns* turns, int r) noexcept nogil:
+cdef bint plan_round(Visit* visit, double* gram, int r) noexcept nogil:
     """Find the rotations of round r, and apply them to the Gram matrix. Return whether any."""
     cdef double[16] own, other, products, ties, cosines, sines, other_scales
-    cdef vec a, b, c, t, secant, versine, shrink, count = ZERO
+    cdef vec a, b, c, t, secant, versine, shrink, slight = splat(visit.slight * visit.slight)
+    cdef vec[2] overlaps  # Squared cosines between the rows.
+    cdef Turns* turns = &visit.turns
     cdef bits[2] wanted
     cdef int i, half, j
     for i in range(PAIR):
@@ -81,19 +88,21 @@ cdef bint plan_round(const Visit* visit, double* gram, Turns* turns, int r) noex
     for half in range(2):
         j = half * WIDTH
         a, b, c = load(own + j), load(other + j), load(products + j)
+        overlaps[half] = (c / a) * (c / b)
         wanted[half] = (
-            <bits>((c / a) * (c / b) > splat(visit.tolerance * visit.tolerance))
+            <bits>(overlaps[half] > splat(visit.tolerance * visit.tolerance))
             & <bits>(a > splat(visit.negligible)) & <bits>(b > splat(visit.negligible))
         )
-        count += select(wanted[half], splat(1), ZERO)
         store(turns.factors[r] + j, ZERO)
-    if total(count) == 0:
+    if not any_lane(wanted[0] | wanted[1]):
         return False
 
     for half in range(2):
         j = half * WIDTH
         t = tangent(load(own + j), load(other + j), load(products + j), load(ties + j))
         t = select(wanted[half], t, ZERO)
+        if not visit.unsettled:
+            visit.unsettled = any_lane(wanted[half] & <bits>(t * t + overlaps[half] > slight))
         secant, shrink = root(1.0 + t * t), load(turns.shrinks + j)
         versine = t * t / (secant + (1.0 + t * t))
         store(cosines + j, 1.0 - versine)
@@ -157,25 +166,23 @@ cdef inline void rotate_rows(const Visit* visit, const Turns* turns, int first) 
         y += WIDTH
 
 
-cdef inline bint run_rounds(Visit* visit, double* gram, int first) noexcept nogil:
+cdef inline void run_rounds(Visit* visit, double* gram, int first) noexcept nogil:
     cdef bint rotated = False
     cdef int i, r
     for i in range(PAIR):
         visit.turns.shrinks[i] = 0
     for r in range(max(first, 1), first + WIDTH):
-        rotated |= plan_round(visit, gram, &visit.turns, r)
+        rotated |= plan_round(visit, gram, r)
     if rotated:
         rotate_rows(visit, &visit.turns, first)
-    return rotated
 
 
-cdef bint orthogonalise(Visit* visit) noexcept nogil:
+cdef void orthogonalise(Visit* visit) noexcept nogil:
     cdef Rows x = Rows(visit.blocks[0], WIDTH, visit.stride)
     cdef Rows y = Rows(visit.blocks[1], WIDTH, visit.stride)
     cdef double[16 * 16] gram
     cdef double* corner = gram + WIDTH * (PAIR + 1)
     cdef vec[8] square
-    cdef bint rotated
     cdef int i
     inner(&y, &x, visit.measured, gram + WIDTH, PAIR)
     for i in range(WIDTH):
@@ -186,9 +193,9 @@ cdef bint orthogonalise(Visit* visit) noexcept nogil:
         store(gram + i * PAIR, load(visit.grams[0] + i * WIDTH))
         store(corner + i * PAIR, load(visit.grams[1] + i * WIDTH))
 
-    rotated = visit.within and run_rounds(visit, gram, 0)
-    rotated |= run_rounds(visit, gram, WIDTH)
+    if visit.within:
+        run_rounds(visit, gram, 0)
+    run_rounds(visit, gram, WIDTH)
     for i in range(WIDTH):
         store(visit.grams[0] + i * WIDTH, load(gram + i * PAIR))
         store(visit.grams[1] + i * WIDTH, load(corner + i * PAIR))
-    return rotated

@@ -22,6 +22,8 @@ cdef struct Visit:
     Py_ssize_t length    # The entries that are rotated. Both are whole numbers of vectors.
     bint within          # Rotate the pairs inside each block too.
     double tolerance     # Of the cosine between two rows.
+    double slight        # An angle or cosine above this sets `unsettled`.
+    bint unsettled
     double negligible    # Rows with a smaller sum of squares are left alone.
     Turns turns          # Scratch. As a local, the compiler would expand it to whole vectors.
 
@@ -43,8 +45,7 @@ cdef struct RowLoops:
     # The first place of the largest magnitude.
     Py_ssize_t (*peak)(const double* x, Py_ssize_t n) noexcept nogil
 
-    # Returns whether any pair needed a rotation.
-    bint (*orthogonalise)(Visit* visit) noexcept nogil
+    void (*orthogonalise)(Visit* visit) noexcept nogil
 
 
 cdef inline double* row(Rows rows, Py_ssize_t i) noexcept nogil:
