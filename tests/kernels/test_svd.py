@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import discrim
-from discrim._kernels.svd import svd
+from discrim._kernels.svd import right_svd, svd
 from discrim.errors import NotConvergedError
 
 EPS = np.finfo(float).eps
@@ -125,6 +125,15 @@ def test_subnormal_entries():
 @pytest.mark.parametrize(("m", "n"), [(0, 0), (0, 4), (4, 0)])
 def test_an_empty_side(m, n):
     assert [part.shape for part in svd(np.empty((m, n)))] == [(0, m), (0,), (0, n)]
+
+
+@pytest.mark.parametrize("shape", [(3, 4), (40, 40), (90, 17), (17, 90)])
+@pytest.mark.parametrize("zero_columns", [0, 2])
+def test_right_vectors_alone(shape, zero_columns):
+    matrix = normal(*shape)
+    matrix[:, :zero_columns] = 0
+    for part, expected in zip(right_svd(matrix), svd(matrix)[1:], strict=True):
+        assert_array_equal(part, expected)
 
 
 def test_values_alone():

@@ -74,7 +74,7 @@ cdef Status visit_groups(void* job, Py_ssize_t index) noexcept nogil:
     # The rounding error of a cosine. Each meets 2 n rotations in a sweep, and one by a slight
     # angle changes it by at most that angle times another cosine.
     visit.tolerance = max(sqrt(jacobi.count), 4.0) * 2.0 ** -53
-    visit.slight = sqrt(visit.tolerance / (2 * jacobi.count))
+    visit.slight = visit.tolerance / (2 * jacobi.count)
     for i in range(first // width, ceil_div(min(first + size, jacobi.count), width)):
         for j in range(max(second // width, i + 1), min(second + size, jacobi.rows.count) // width):
             visit.within = j == i ^ 1

@@ -113,6 +113,7 @@ cdef Status combine_reflectors(const QR* qr, Rows c, Py_ssize_t given, Rows targ
     """
     cdef Py_ssize_t rank = qr.rank, stride = qr.columns.stride, i, j
     cdef const double* v = qr.columns.first
+    cdef double* x
     cdef double* gram = allocate(rank * (rank + c.count))
     if gram == NULL:
         return NO_MEMORY
@@ -127,8 +128,9 @@ cdef Status combine_reflectors(const QR* qr, Rows c, Py_ssize_t given, Rows targ
     if status == OK:
         for j in reversed(range(rank)):
             for i in range(c.count):
-                row(f, i)[j] += products.dot(row(f, i) + j + 1, gram + j * rank + j + 1, rank - j - 1)
-                row(f, i)[j] *= -qr.taus[j]
+                x = row(f, i) + j
+                x[0] += products.dot(x + 1, gram + j * rank + j + 1, rank - j - 1)
+                x[0] *= -qr.taus[j]
         status = gemm(
             c.count, qr.length, rank, 1, f.first, rank, 1, v, stride, 1,
             False, target.first, target.stride, WHOLE,

@@ -28,10 +28,11 @@ cnp.import_array()
 cdef const Products* products = <const Products*>load_table("products")
 cdef const RowLoops* loops = <const RowLoops*>load_table("rows")
 
-# The largest entry is scaled to 2^TOP, which leaves most of the range of squares to small values.
-# A row whose squares add up to less than NEGLIGIBLE, 1e-271 of that entry in norm, counts as zero.
 cdef enum:
-    TOP = 420
+    MAX_SWEEPS = 60
+    TOP = 420  # The largest entry is scaled to 2^TOP, which leaves room for small squares.
+
+# A row with a smaller sum of squares, 1e-271 of the largest entry in length, counts as zero.
 cdef double NEGLIGIBLE = 2.0 ** -960
 
 include "qr.pxi"
@@ -86,22 +87,28 @@ cdef Status complete(Rows basis, Py_ssize_t known, Rows scratch) noexcept nogil:
     return status
 
 
-cdef Status form_vectors(Decomposition* result, const QR* qr, const Jacobi* jacobi) noexcept nogil:
-    cdef Py_ssize_t k = jacobi.count, known = 0, i, j
-    cdef Rows rotations = Rows(jacobi.rows.first + jacobi.measured, k, jacobi.rows.stride)
+cdef Status form_short_vectors(Decomposition* result, const QR* qr, Rows rows) noexcept nogil:
+    cdef Rows vectors = result.short_vectors
+    cdef Py_ssize_t k = vectors.count, known = 0, j
     cdef Status status = OK
-    cdef double* x
     while known < k and result.values[known] > 0:
         for j in range(k):
-            row(result.short_vectors, known)[j] = row(jacobi.rows, known)[j] / result.values[known]
+            row(vectors, known)[j] = row(rows, known)[j] / result.values[known]
         known += 1
     if known < k:
-        status = complete(result.short_vectors, known, jacobi.rows)
-    undo_swaps(result.short_vectors, qr.column_swaps, qr.rank)
-    for i in range(k):
+        status = complete(vectors, known, rows)
+    undo_swaps(vectors, qr.column_swaps, qr.rank)
+    return status
+
+
+cdef Status form_long_vectors(Rows vectors, const QR* qr, const Jacobi* jacobi) noexcept nogil:
+    cdef Py_ssize_t k = vectors.count, i
+    cdef Rows rotations = Rows(jacobi.rows.first + jacobi.measured, k, jacobi.rows.stride)
+    cdef double* x
+    for i in range(k):  # Undo the drift in length that rounding has caused.
         x = row(rotations, i)
         loops.mix(0, x, 1 / sqrt(products.dot(x, x, k)), x, k)
-    return multiply_by_q(qr, rotations, k, result.long_vectors) if status == OK else status
+    return multiply_by_q(qr, rotations, k, vectors)
 
 
 cdef Status diagonalise(Decomposition* result, QR* qr, Jacobi* jacobi) noexcept nogil:
@@ -117,8 +124,10 @@ cdef Status diagonalise(Decomposition* result, QR* qr, Jacobi* jacobi) noexcept 
     for i in range(jacobi.count):
         if jacobi.ranking[i].squares > 2 * NEGLIGIBLE:  # Then it was rotated, rounding or not.
             result.values[i] = sqrt(jacobi.ranking[i].squares)
-    if result.long_vectors.first != NULL:
-        status = form_vectors(result, qr, jacobi)
+    if result.short_vectors.first != NULL:
+        status = form_short_vectors(result, qr, jacobi.rows)
+    if result.long_vectors.first != NULL and status == OK:
+        status = form_long_vectors(result.long_vectors, qr, jacobi)
     for i in range(jacobi.count):
         result.values[i] = ldexp(result.values[i], -exponent)
     return status
@@ -139,30 +148,38 @@ cdef Status decompose(Decomposition* result) noexcept nogil:
     return status
 
 
-def svd(cnp.ndarray matrix not None, bint vectors=True, *, Py_ssize_t max_sweeps=60):
-    """Return (left, values, right), where matrix = left' diag(values) right.
-
-    The values descend. The rows of `left` and `right` are orthonormal; both are None unless
-    `vectors` is true.
-    """
+cdef tuple run(cnp.ndarray matrix, bint wants_left, bint wants_right, Py_ssize_t max_sweeps):
     cdef Py_ssize_t m = extent(matrix, 0), n = extent(matrix, 1), k = min(m, n)
-    cdef cnp.ndarray values = new_vector(k, cnp.NPY_DOUBLE), short_vectors = None
-    cdef cnp.ndarray long_vectors = None
+    left = new_matrix(k, m) if wants_left else None
+    right = new_matrix(k, n) if wants_right else None
+    values = new_vector(k, cnp.NPY_DOUBLE)
+    cdef Rows left_rows = Rows(doubles(left, k * m), k, m)
+    cdef Rows right_rows = Rows(doubles(right, k * n), k, n)
     cdef Decomposition result = Decomposition(
         Rows(doubles(matrix, m * n), m, n), data_of(values),
-        Rows(NULL, k, k), Rows(NULL, k, max(m, n)), max_sweeps, False,
+        right_rows, left_rows, max_sweeps, False,
     )
     cdef Status status
-    if vectors:
-        short_vectors, long_vectors = new_matrix(k, k), new_matrix(k, max(m, n))
-        result.short_vectors.first = data_of(short_vectors)
-        result.long_vectors.first = data_of(long_vectors)
+    if m < n:
+        result.short_vectors, result.long_vectors = left_rows, right_rows
     if k > 0:
         with nogil:
             status = decompose(&result)
         check(status)
         if not result.converged:
             raise NotConvergedError(f"the Jacobi SVD did not converge in {max_sweeps} sweeps")
-    if m < n:
-        return short_vectors, values, long_vectors
-    return long_vectors, values, short_vectors
+    return left, values, right
+
+
+def svd(cnp.ndarray matrix not None, bint vectors=True, *, Py_ssize_t max_sweeps=MAX_SWEEPS):
+    """Return (left, values, right), where matrix = left' diag(values) right.
+
+    The values descend. The rows of `left` and `right` are orthonormal; both are None unless
+    `vectors` is true.
+    """
+    return run(matrix, vectors, vectors, max_sweeps)
+
+
+def right_svd(cnp.ndarray matrix not None):
+    """The (values, right) of `svd`. Unless the matrix is wide, they cost what the values do."""
+    return run(matrix, False, True, MAX_SWEEPS)[1:]

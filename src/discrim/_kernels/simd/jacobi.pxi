@@ -15,12 +15,10 @@ cdef enum:
 
 
 cdef inline vec root(vec x) noexcept nogil:
-    cdef double[8] lanes
     cdef int i
-    store(lanes, x)
     for i in range(WIDTH):
-        lanes[i] = sqrt(lanes[i])
-    return load(lanes)
+        lanes(&x)[i] = sqrt(lanes(&x)[i])
+    return x
 
 
 cdef inline vec flipped(vec source, int flip) noexcept nogil:
@@ -28,7 +26,7 @@ cdef inline vec flipped(vec source, int flip) noexcept nogil:
     cdef vec result = ZERO
     cdef int i
     for i in range(WIDTH):
-        (<double*>&result)[i] = (<double*>&source)[i ^ flip % WIDTH]
+        lanes(&result)[i] = lanes(&source)[i ^ flip % WIDTH]
     return result
 
 
@@ -36,79 +34,92 @@ cdef inline bint any_lane(bits mask) noexcept nogil:
     return total(select(mask, splat(1), ZERO)) > 0
 
 
-cdef inline vec tangent(vec own, vec other, vec product, vec tie) noexcept nogil:
-    """The smaller t for which x + t y and y - t x are orthogonal, from x.x, y.y and x.y."""
-    cdef vec unit = splat(1) / (own + other)
-    cdef vec gap = (own - other) * unit, twice = 2.0 * product * unit
-    cdef vec radius = root(gap * gap + twice * twice)
-    return twice / (gap + select(<bits>(gap == ZERO), tie, select(
-        <bits>(gap > ZERO), splat(1), splat(-1)
-    )) * radius)
+cdef inline int first_of_pair(int pair, int r) noexcept nogil:
+    """Number the pairs of round r by their rows that lack r's lowest bit."""
+    return pair + (pair & -(r & -r))
+
+
+cdef inline bint find_angles(
+    Visit* visit, vec xx, vec yy, vec xy, vec* tangent, vec* versine
+) noexcept nogil:
+    """Find the smaller t = tan a that makes x + t y and y - t x orthogonal, and 1 - cos a.
+
+    Each lane is a pair. Return whether any needs a rotation; the others get a = 0.
+    """
+    cdef bits ordered = <bits>(xx >= yy)
+    cdef vec larger = select(ordered, xx, yy), smaller = select(ordered, yy, xx)
+    cdef vec ratio = xy / larger  # In this unit no square overflows.
+    cdef bits wanted = (
+        <bits>(ratio * xy > visit.tolerance * visit.tolerance * smaller)
+        & <bits>(smaller > splat(visit.negligible))
+    )
+    if not any_lane(wanted):
+        return False
+    cdef vec gap = (larger - smaller) / larger, opposite = 2.0 * select(ordered, ratio, -ratio)
+    cdef vec radius = root(gap * gap + opposite * opposite), adjacent = gap + radius
+    cdef vec hypotenuse = root(2.0 * radius * adjacent)
+    cdef vec t = select(wanted, opposite / adjacent, ZERO), slight = splat(visit.slight)
+    tangent[0] = t
+    versine[0] = select(wanted, opposite * opposite / (hypotenuse * (hypotenuse + adjacent)), ZERO)
+    if not visit.unsettled:
+        visit.unsettled = any_lane(
+            wanted & (<bits>(t * t > slight) | <bits>(ratio * xy > slight * smaller))
+        )
+    return True
 
 
 cdef inline void rotate_gram(
     double* gram, const double* cosines, const double* sines, int r, int flip
 ) noexcept nogil:
-    """Rotate both sides. `flip` is r % WIDTH as a constant."""
-    cdef vec[2][2] mixed
-    cdef int across = r & WIDTH, i, side, half
-    cdef double* line
-    for i in range(PAIR):
-        if i < i ^ r:
-            for side in range(2):
-                line = gram + (i ^ r * side) * PAIR
-                for half in range(2):
-                    mixed[side][half] = (
-                        load(cosines + half * WIDTH) * load(line + half * WIDTH)
-                        + load(sines + half * WIDTH)
-                        * flipped(load(line + (half * WIDTH ^ across)), flip)
-                    )
-            for side in range(2):
-                for half in range(2):
-                    store(
-                        gram + (i ^ r * side) * PAIR + half * WIDTH,
-                        cosines[i] * mixed[side][half]
-                        + sines[i ^ r * side] * mixed[1 - side][half],
-                    )
+    """Rotate the columns, then the rows. `flip` is r % WIDTH as a constant."""
+    cdef vec[2] cosine = [load(cosines), load(cosines + WIDTH)]
+    cdef vec[2] sine = [load(sines), load(sines + WIDTH)]
+    cdef vec[2] x, y
+    cdef int pair, i, half, j
+    cdef double* upper
+    cdef double* lower
+    for pair in range(WIDTH):
+        i = first_of_pair(pair, r)
+        upper, lower = gram + i * PAIR, gram + (i ^ r) * PAIR
+        for half in range(2):
+            j = half * WIDTH
+            x[half] = cosine[half] * load(upper + j)
+            y[half] = cosine[half] * load(lower + j)
+            x[half] += sine[half] * flipped(load(upper + (j ^ r & WIDTH)), flip)
+            y[half] += sine[half] * flipped(load(lower + (j ^ r & WIDTH)), flip)
+        for half in range(2):
+            store(upper + half * WIDTH, cosines[i] * x[half] + sines[i] * y[half])
+            store(lower + half * WIDTH, cosines[i] * y[half] - sines[i] * x[half])
 
 
 cdef bint plan_round(Visit* visit, double* gram, int r) noexcept nogil:
     """Find the rotations of round r, and apply them to the Gram matrix. Return whether any."""
-    cdef double[16] own, other, products, ties, cosines, sines, other_scales
-    cdef vec a, b, c, t, secant, versine, shrink, slight = splat(visit.slight * visit.slight)
-    cdef vec[2] overlaps  # Squared cosines between the rows.
     cdef Turns* turns = &visit.turns
-    cdef bits[2] wanted
-    cdef int i, half, j
-    for i in range(PAIR):
-        own[i], other[i] = gram[i * (PAIR + 1)], gram[(i ^ r) * (PAIR + 1)]
-        products[i] = gram[min(i, i ^ r) * PAIR + max(i, i ^ r)]
-        ties[i] = 1 if i < i ^ r else -1
-        other_scales[i] = 1 - turns.shrinks[i ^ r]
-    for half in range(2):
-        j = half * WIDTH
-        a, b, c = load(own + j), load(other + j), load(products + j)
-        overlaps[half] = (c / a) * (c / b)
-        wanted[half] = (
-            <bits>(overlaps[half] > splat(visit.tolerance * visit.tolerance))
-            & <bits>(a > splat(visit.negligible)) & <bits>(b > splat(visit.negligible))
-        )
-        store(turns.factors[r] + j, ZERO)
-    if not any_lane(wanted[0] | wanted[1]):
+    cdef double[16] cosines, sines
+    cdef vec xx = ZERO, yy = ZERO, xy = ZERO, x_shrink = ZERO, y_shrink = ZERO, t, versine
+    cdef int pair, i
+    for pair in range(WIDTH):
+        i = first_of_pair(pair, r)
+        lanes(&xx)[pair], lanes(&yy)[pair] = gram[i * (PAIR + 1)], gram[(i ^ r) * (PAIR + 1)]
+        lanes(&xy)[pair] = gram[i * PAIR + (i ^ r)]
+        lanes(&x_shrink)[pair], lanes(&y_shrink)[pair] = turns.shrinks[i], turns.shrinks[i ^ r]
+    if not find_angles(visit, xx, yy, xy, &t, &versine):
+        store(turns.factors[r], ZERO)
+        store(turns.factors[r] + WIDTH, ZERO)
         return False
 
-    for half in range(2):
-        j = half * WIDTH
-        t = tangent(load(own + j), load(other + j), load(products + j), load(ties + j))
-        t = select(wanted[half], t, ZERO)
-        if not visit.unsettled:
-            visit.unsettled = any_lane(wanted[half] & <bits>(t * t + overlaps[half] > slight))
-        secant, shrink = root(1.0 + t * t), load(turns.shrinks + j)
-        versine = t * t / (secant + (1.0 + t * t))
-        store(cosines + j, 1.0 - versine)
-        store(sines + j, t - t * versine)
-        store(turns.factors[r] + j, t * (load(other_scales + j) / (1.0 - shrink)))
-        store(turns.shrinks + j, shrink + versine * (1.0 - shrink))
+    cdef vec cosine = 1.0 - versine, sine = t - t * versine
+    cdef vec x_factor = t * ((1.0 - y_shrink) / (1.0 - x_shrink))
+    cdef vec y_factor = -t * ((1.0 - x_shrink) / (1.0 - y_shrink))
+    x_shrink += versine * (1.0 - x_shrink)
+    y_shrink += versine * (1.0 - y_shrink)
+    for pair in range(WIDTH):
+        i = first_of_pair(pair, r)
+        cosines[i], cosines[i ^ r] = lanes(&cosine)[pair], lanes(&cosine)[pair]
+        sines[i], sines[i ^ r] = lanes(&sine)[pair], -lanes(&sine)[pair]
+        turns.factors[r][i] = lanes(&x_factor)[pair]
+        turns.factors[r][i ^ r] = lanes(&y_factor)[pair]
+        turns.shrinks[i], turns.shrinks[i ^ r] = lanes(&x_shrink)[pair], lanes(&y_shrink)[pair]
     i = r % WIDTH
     if i == 0:
         rotate_gram(gram, cosines, sines, r, 0)

@@ -22,7 +22,7 @@ cdef struct Visit:
     Py_ssize_t length    # The entries that are rotated. Both are whole numbers of vectors.
     bint within          # Rotate the pairs inside each block too.
     double tolerance     # Of the cosine between two rows.
-    double slight        # An angle or cosine above this sets `unsettled`.
+    double slight        # A squared angle or cosine above this sets `unsettled`.
     bint unsettled
     double negligible    # Rows with a smaller sum of squares are left alone.
     Turns turns          # Scratch. As a local, the compiler would expand it to whole vectors.

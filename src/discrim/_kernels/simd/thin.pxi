@@ -15,6 +15,10 @@ cdef inline int tile_rows() noexcept nogil:
     return 4 if WIDTH == 8 else 2
 
 
+cdef inline double* lanes(vec* vector) noexcept nogil:
+    return <double*>vector
+
+
 cdef inline vec fold(vec a, vec b) noexcept nogil:
     """Add the halves of a into the even lanes, and those of b into the odd ones."""
     return shuffle(a, b, LOW_LANES) + shuffle(a, b, HIGH_LANES)
@@ -30,9 +34,9 @@ cdef inline void store_totals(double* target, const vec* sums) noexcept nogil:
         return
     totals = fold(fold(sums[0], sums[2]), fold(sums[1], sums[3]))
     for i in range(SIDE):
-        target[i] = (<double*>&totals)[i]
+        target[i] = lanes(&totals)[i]
         if WIDTH == 8:
-            target[i] += (<double*>&totals)[i + WIDTH // 2]
+            target[i] += lanes(&totals)[i + WIDTH // 2]
 
 
 cdef inline void inner_tile(
@@ -176,7 +180,7 @@ cdef inline double largest_of(const double* x, Py_ssize_t n) noexcept nogil:
         even, odd = odd, select(<bits>(part > even), part, even)
     even = select(<bits>(odd > even), odd, even)
     for j in range(WIDTH):
-        largest = max(largest, (<double*>&even)[j])
+        largest = max(largest, lanes(&even)[j])
     for j in range(n // WIDTH * WIDTH, n):
         largest = max(largest, fabs(x[j]))
     return largest
