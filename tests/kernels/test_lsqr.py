@@ -182,7 +182,7 @@ def test_the_cap_is_reported(form, cap):
     assert_array_equal(report["iterations"], cap)
 
 
-@pytest.mark.parametrize("count", [1, 5, 100])
+@pytest.mark.parametrize("count", [1, 5, 20, 100])
 def test_threads_do_not_change_the_bits_or_the_inputs(count):
     matrix, rhs = normal(1500, 301), normal(count, 1500)
     results = set()

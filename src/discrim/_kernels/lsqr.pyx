@@ -1,8 +1,8 @@
 """LSQR: minimise |b - A x|² + damp² |x|² (Paige and Saunders, ACM TOMS 8(1), 1982).
 
-The names are the paper's. Each right-hand side has its own recurrence, and they share only the
-products with A. Each is solved for b / |b|, and no quantity is squared unless that is safe, so
-the units of A and b do not matter.
+The names are the paper's. Each right-hand side has its own recurrence, and a batch of them shares
+the products with A. Threads take whole batches, or else parts of the matrix. Each system is
+solved for b / |b|, and nothing is squared unless that is safe, so units do not matter.
 """
 cimport numpy as cnp
 from cpython.ref cimport PyObject
@@ -14,9 +14,8 @@ from discrim._kernels.arrays cimport (
     data_of, doubles, extent, new_matrix, new_vector, zero_matrix
 )
 from discrim._kernels.dispatch cimport load_table
-from discrim._kernels.matmul cimport WHOLE, gemm
 from discrim._kernels.pool cimport (
-    NO_MEMORY, OK, Status, allocate, ceil_div, check, poll, round_up, run_tasks
+    INTERRUPTED, NO_MEMORY, OK, Status, allocate, ceil_div, check, poll, round_up, run_tasks
 )
 from discrim._kernels.simd.products_table cimport MAX_WIDTH, Products
 from discrim._kernels.simd.rows_table cimport RowLoops, Rows, row, some, stride_for, take
@@ -27,13 +26,17 @@ cdef const Products* products = <const Products*>load_table("products")
 cdef const RowLoops* loops = <const RowLoops*>load_table("rows")
 
 cdef enum:
-    FEW = 32              # Up to this many systems share one pass over a matrix. More use gemm.
-    BAND = 32             # The most rows of the matrix that a pass holds in cache.
-    BAND_DOUBLES = 2048   # Half of the first cache.
-    SMALL_MATRIX = 16384  # Entries of a matrix that is worth copying, to align its rows.
+    MAX_BATCH = 32         # Systems that share a pass over a matrix.
+    MAX_BAND = 32          # Rows of the matrix that a pass uses twice before it moves on.
     MAX_PARTS = 8
-    PASS_WORK = 40000     # Entries of the matrix, times systems, that pay for a task.
-    UPDATE_WORK = 8000    # Entries of the vectors that pay for a task.
+    # Entries of a matrix that stays in each level of cache.
+    FIRST_CACHE = 2048
+    SECOND_CACHE = 131072
+    THIRD_CACHE = 1048576
+    # Work, in entries of the matrix times systems.
+    BATCH_WORK = 20000     # In each iteration, pays for a batch.
+    PART_WORK = 40000      # Pays for a part of a pass.
+    BURST_WORK = 50000000  # Of a task, after which signals are looked at.
 
 cdef enum Stop:
     RUNNING = -1
@@ -47,6 +50,7 @@ cdef enum Stop:
     CAPPED
 
 cdef struct System:
+    const double* b
     double* x
     double* u
     double* v
@@ -59,23 +63,22 @@ cdef struct System:
     Py_ssize_t iterations
     Stop stop
 
-cdef struct Solver:
+cdef struct Problem:
     Py_ssize_t m, n
     double damp, atol, btol, conlim
     Py_ssize_t max_iterations
-
     PyObject* operator  # NULL for a matrix.
+    PyObject* errors    # A list for what the operator raises.
     Rows matrix
-    Rows tail           # The matrix's last rows, padded: a pass reads whole vectors.
+    Rows tail           # A copy of its last rows, padded, because a pass reads whole vectors.
 
+cdef struct Batch:
+    const Problem* problem
     System** running    # The system of each row of u, v and z.
-    Rows u, v, z        # Padded with zeros, except z.
-    double* partials    # For each part of a pass but the first: its share of z.
-    Py_ssize_t parts, band
-    bint advancing      # The pass updates u before it multiplies by A'.
-
-    void (*update)(Solver* solver, System* system) noexcept nogil
-    Py_ssize_t update_share
+    Rows u, v, z        # u and v are padded with zeros.
+    Py_ssize_t parts    # Of a pass.
+    double* partials    # For each part but the first: its share of z.
+    bint started
 
 
 # Norms that neither overflow nor underflow.
@@ -103,155 +106,143 @@ cdef double normalise(double* x, Py_ssize_t n, double squares) noexcept nogil:
 
 # Products with the operator.
 
-cdef Status pass_part(void* job, Py_ssize_t index) noexcept nogil:
-    cdef Solver* solver = <Solver*>job
-    # Every other pass runs backwards, to start on the rows that are still in cache.
-    cdef Py_ssize_t part = solver.parts - 1 - index if solver.running[0].iterations % 2 else index
-    cdef Py_ssize_t count = solver.u.count, padded = round_up(solver.n, loops.width), k, j
-    cdef Py_ssize_t share = round_up(ceil_div(solver.m, solver.parts), MAX_WIDTH)
-    cdef Py_ssize_t i = part * share, stop = min(i + share, solver.m)
-    cdef Py_ssize_t head = solver.m - solver.tail.count
-    cdef double[FEW][BAND] forward
-    cdef Rows band, z = solver.z
+cdef struct Pass:
+    const Batch* batch
+    bint advancing
+
+
+cdef inline Py_ssize_t band_rows(const Batch* batch) noexcept nogil:
+    """Several systems load and store more of z, so their bands may outgrow the first cache."""
+    cdef Py_ssize_t fitting = FIRST_CACHE // batch.v.stride // 4 * 4
+    cdef Py_ssize_t least = 4 if batch.v.count == 1 else 16 if batch.v.stride < 1024 else 8
+    return min(max(fitting, least), MAX_BAND)
+
+
+cdef Status pass_part(void* job, Py_ssize_t part) noexcept nogil:
+    cdef const Batch* batch = (<Pass*>job).batch
+    cdef const Problem* problem = batch.problem
+    cdef Py_ssize_t count = batch.u.count, padded = round_up(problem.n, loops.width), k, j
+    cdef Py_ssize_t share = round_up(ceil_div(problem.m, batch.parts), MAX_WIDTH)
+    cdef Py_ssize_t i = part * share, stop = min(i + share, problem.m)
+    cdef Py_ssize_t head = problem.m - problem.tail.count, rows = band_rows(batch)
+    cdef double[MAX_BATCH][MAX_BAND] forward
+    cdef Rows band, z = batch.z
     cdef double alpha
     cdef double* u
     if part > 0:
-        z = Rows(solver.partials + (part - 1) * count * solver.v.stride, count, solver.v.stride)
+        z = Rows(batch.partials + (part - 1) * count * batch.v.stride, count, batch.v.stride)
     for k in range(count):
         memset(row(z, k), 0, padded * sizeof(double))
     while i < stop:
         if i < head:
-            band = some(solver.matrix, i, min(solver.band, stop - i, head - i))
+            band = some(problem.matrix, i, min(rows, stop - i, head - i))
         else:
-            band = some(solver.tail, i - head, min(solver.band, stop - i))
-        if solver.advancing:
-            loops.inner(&band, &solver.v, padded, forward[0], BAND)
+            band = some(problem.tail, i - head, min(rows, stop - i))
+        if (<Pass*>job).advancing:
+            loops.inner(&band, &batch.v, padded, forward[0], MAX_BAND)
             for k in range(count):
-                u, alpha = row(solver.u, k) + i, solver.running[k].alpha
+                u, alpha = row(batch.u, k) + i, batch.running[k].alpha
                 for j in range(band.count):
                     u[j] = forward[k][j] - alpha * u[j]
-        loops.gather(&band, &z, padded, solver.u.first + i, solver.u.stride)
+        loops.gather(&band, &z, padded, batch.u.first + i, batch.u.stride)
         i += band.count
     return OK
 
 
-cdef Status pass_over_matrix(Solver* solver, bint advancing) noexcept nogil:
+cdef Status pass_over_matrix(const Batch* batch, bint advancing) noexcept nogil:
     """z = A'u. If advancing, first u = A v - alpha u, from the same reading of each row."""
-    cdef Py_ssize_t count = solver.u.count, k, part
+    cdef Py_ssize_t count = batch.u.count, k, part
     cdef const double* shares[MAX_PARTS]
     cdef double[MAX_PARTS] ones
-    cdef Status status
-    solver.advancing, solver.parts = advancing, 1
-    while (
-        solver.parts < MAX_PARTS and solver.m >= 2 * BAND * solver.parts * solver.parts
-        and solver.m * solver.n * count >= 2 * PASS_WORK * solver.parts * solver.parts
-    ):
-        solver.parts *= 2
-    # Several systems load and store more of z, so they take more rows at a time.
-    solver.band = min(max(BAND_DOUBLES // solver.v.stride // 4 * 4, 4 if count == 1 else 16), BAND)
-    status = run_tasks(pass_part, solver, solver.parts)
-    for k in range(count if solver.parts > 1 and status == OK else 0):
-        for part in range(solver.parts - 1):
-            ones[part], shares[part] = 1, solver.partials + (part * count + k) * solver.v.stride
-        products.combine(row(solver.z, k), solver.n, ones, shares, solver.parts - 1)
+    cdef Pass job = Pass(batch, advancing)
+    cdef Status status = run_tasks(pass_part, &job, batch.parts)
+    if batch.parts > 1 and status == OK:
+        for k in range(count):
+            for part in range(batch.parts - 1):
+                ones[part], shares[part] = 1, batch.partials + (part * count + k) * batch.v.stride
+            products.combine(row(batch.z, k), batch.problem.n, ones, shares, batch.parts - 1)
     return status
 
 
-cdef int call_operator(
-    object method, Rows source, Py_ssize_t source_size, Rows target, Py_ssize_t target_size
-) except -1:
-    cdef cnp.ndarray argument = new_matrix(source.count, source_size)
+cdef Status call_operator(const Batch* batch, bint forward) noexcept with gil:
+    """z = A v if forward, or else A'u."""
+    cdef const Problem* problem = batch.problem
+    cdef Rows source = batch.v if forward else batch.u
+    cdef Py_ssize_t given = problem.n if forward else problem.m, k
+    cdef Py_ssize_t wanted = problem.m if forward else problem.n
     cdef const double* values
-    cdef Py_ssize_t k
-    for k in range(source.count):
-        memcpy(data_of(argument) + k * source_size, row(source, k), source_size * sizeof(double))
-    result = method(argument)
-    if result is None:
-        raise TypeError("an operator must return an array")
-    values = doubles(result, source.count * target_size)
-    for k in range(source.count):
-        memcpy(row(target, k), values + k * target_size, target_size * sizeof(double))
-    return 0
+    operator = <object>problem.operator
+    try:
+        argument = new_matrix(source.count, given)
+        for k in range(source.count):
+            memcpy(data_of(argument) + k * given, row(source, k), given * sizeof(double))
+        result = operator.forward(argument) if forward else operator.backward(argument)
+        if result is None:
+            raise TypeError("an operator must return an array")
+        values = doubles(result, source.count * wanted)
+        for k in range(source.count):
+            memcpy(row(batch.z, k), values + k * wanted, wanted * sizeof(double))
+    except BaseException as error:
+        (<list>problem.errors).append(error)
+        return INTERRUPTED
+    return OK
 
 
-cdef inline int require(Status status) except -1 nogil:
-    if status != OK:
-        with gil:
-            check(status)
-    return 0
-
-
-cdef inline bint takes_one_pass(const Solver* solver) noexcept nogil:
-    return solver.operator == NULL and solver.u.count <= FEW
-
-
-cdef int multiply_forward(Solver* solver) except -1 nogil:
-    """z = A v."""
-    if solver.operator != NULL:
-        with gil:
-            return call_operator(
-                (<object>solver.operator).forward, solver.v, solver.n, solver.z, solver.m
-            )
-    return require(gemm(
-        solver.v.count, solver.m, solver.n, 1, solver.v.first, solver.v.stride, 1,
-        solver.matrix.first, 1, solver.n, False, solver.z.first, solver.z.stride, WHOLE,
-    ))
-
-
-cdef int multiply_backward(Solver* solver) except -1 nogil:
+cdef Status multiply_backward(const Batch* batch) noexcept nogil:
     """z = A'u."""
     cdef Py_ssize_t k
-    for k in range(solver.u.count):
-        solver.running[k].z_gain = 1
-    if solver.operator != NULL:
-        with gil:
-            return call_operator(
-                (<object>solver.operator).backward, solver.u, solver.m, solver.z, solver.n
-            )
-    if takes_one_pass(solver):
-        return require(pass_over_matrix(solver, False))
-    return require(gemm(
-        solver.u.count, solver.n, solver.m, 1, solver.u.first, solver.u.stride, 1,
-        solver.matrix.first, solver.n, 1, False, solver.z.first, solver.z.stride, WHOLE,
-    ))
+    for k in range(batch.u.count):
+        batch.running[k].z_gain = 1
+    if batch.problem.operator != NULL:
+        return call_operator(batch, False)
+    return pass_over_matrix(batch, False)
+
+
+cdef Status bidiagonalise(const Batch* batch) noexcept nogil:
+    """beta u = A v - alpha u, and then A'u."""
+    cdef const Problem* problem = batch.problem
+    cdef bint has_z = problem.operator == NULL
+    cdef Status status = pass_over_matrix(batch, True) if has_z else call_operator(batch, True)
+    cdef Py_ssize_t k
+    cdef System* s
+    if status != OK:
+        return status
+    for k in range(batch.u.count):
+        s = batch.running[k]
+        if problem.operator != NULL:
+            loops.mix(1, s.z, -s.alpha, s.u, problem.m)
+        s.beta = normalise(s.u, problem.m, products.dot(s.u, s.u, problem.m))
+        # A pass leaves z = A'(beta u), which will do unless it is out of range.
+        if has_z and is_safe(s.beta * s.beta) and is_safe(products.dot(s.z, s.z, problem.n)):
+            s.z_gain = 1 / s.beta
+        else:
+            has_z = False
+    return OK if has_z else multiply_backward(batch)
 
 
 # The recurrence of one system.
 
-cdef void start(Solver* solver, System* s) noexcept nogil:
+cdef void start(const Problem* problem, System* s) noexcept nogil:
     """alpha v = A'u, for the first u."""
-    s.alpha = normalise(s.v, solver.n, loops.mix(1, s.z, 0, s.v, solver.n))
-    memcpy(s.w, s.v, solver.n * sizeof(double))
+    s.alpha = normalise(s.v, problem.n, loops.mix(1, s.z, 0, s.v, problem.n))
+    memcpy(s.w, s.v, problem.n * sizeof(double))
     s.rho_bar, s.phi_bar, s.w_norm, s.c2 = s.alpha, 1, 1, -1
     s.r_norm, s.ar_norm = 1, s.alpha
-    s.stop = ZERO_SOLVES if s.alpha == 0 else CAPPED if solver.max_iterations <= 0 else RUNNING
+    s.stop = ZERO_SOLVES if s.alpha == 0 else CAPPED if problem.max_iterations <= 0 else RUNNING
 
 
-cdef void next_u(Solver* solver, System* s) noexcept nogil:
-    """beta u = A v - alpha u."""
-    s.beta = normalise(s.u, solver.m, loops.mix(1, s.z, -s.alpha, s.u, solver.m))
-
-
-cdef void finish_u(Solver* solver, System* s) noexcept nogil:
-    """The same after a pass, which leaves beta u and z = A'(beta u). That z may be out of range."""
-    s.beta = normalise(s.u, solver.m, products.dot(s.u, s.u, solver.m))
-    s.z_gain = 0
-    if is_safe(s.beta * s.beta) and is_safe(products.dot(s.z, s.z, solver.n)):
-        s.z_gain = 1 / s.beta
-
-
-cdef void step(Solver* solver, System* s) noexcept nogil:
+cdef void step(const Problem* problem, System* s) noexcept nogil:
     cdef double rho_hat = s.rho_bar, rho, cosine, sine, theta, phi
-    cdef Py_ssize_t n = solver.n
+    cdef Py_ssize_t n = problem.n
 
     # Finish the bidiagonalisation step: alpha v = A'u - beta v.
-    s.a_norm = length(length(s.a_norm, solver.damp), length(s.alpha, s.beta))
+    s.a_norm = length(length(s.a_norm, problem.damp), length(s.alpha, s.beta))
     s.alpha = normalise(s.v, n, loops.mix(s.z_gain, s.z, -s.beta, s.v, n))
 
     # One rotation eliminates the damping, and another the subdiagonal beta.
-    if solver.damp > 0:
-        rho_hat = length(s.rho_bar, solver.damp)
-        s.damped_norm = length(s.damped_norm, solver.damp / rho_hat * s.phi_bar)
+    if problem.damp > 0:
+        rho_hat = length(s.rho_bar, problem.damp)
+        s.damped_norm = length(s.damped_norm, problem.damp / rho_hat * s.phi_bar)
         s.phi_bar *= s.rho_bar / rho_hat
     rho = length(rho_hat, s.beta)
     cosine, sine = rho_hat / rho, s.beta / rho
@@ -267,7 +258,7 @@ cdef void step(Solver* solver, System* s) noexcept nogil:
     s.r_norm = length(s.phi_bar, s.damped_norm)
     s.ar_norm = s.alpha * fabs(sine * phi)
     estimate_x_norm(s, rho, theta, phi)
-    s.stop = reason_to_stop(solver, s)
+    s.stop = reason_to_stop(problem, s)
 
 
 cdef inline void estimate_x_norm(System* s, double rho, double theta, double phi) noexcept nogil:
@@ -279,16 +270,16 @@ cdef inline void estimate_x_norm(System* s, double rho, double theta, double phi
     s.zeta_norm = length(s.zeta_norm, s.zeta)
 
 
-cdef inline Stop reason_to_stop(const Solver* solver, const System* s) noexcept nogil:
+cdef inline Stop reason_to_stop(const Problem* problem, const System* s) noexcept nogil:
     """The rules of section 6, with |b| = 1."""
     cdef double size = s.a_norm * s.x_norm, condition = s.a_norm * s.d_norm
     cdef double rounding = 2.0 ** -53, slope
-    if s.r_norm <= solver.btol + solver.atol * size:
+    if s.r_norm <= problem.btol + problem.atol * size:
         return SOLVED
     slope = s.ar_norm / s.a_norm / s.r_norm
-    if slope <= solver.atol:
+    if slope <= problem.atol:
         return LEAST_SQUARES
-    if 0 < solver.conlim <= condition:
+    if 0 < problem.conlim <= condition:
         return ILL_CONDITIONED
     if s.r_norm <= rounding * (1 + size):
         return SOLVED_TO_ROUNDING
@@ -296,109 +287,152 @@ cdef inline Stop reason_to_stop(const Solver* solver, const System* s) noexcept 
         return LEAST_SQUARES_TO_ROUNDING
     if condition * rounding >= 1:
         return SINGULAR_TO_ROUNDING
-    return CAPPED if s.iterations >= solver.max_iterations else RUNNING
+    return CAPPED if s.iterations >= problem.max_iterations else RUNNING
 
 
-# All systems in step.
+# Batches of systems.
 
-cdef Status update_some(void* job, Py_ssize_t index) noexcept nogil:
-    cdef Solver* solver = <Solver*>job
-    cdef Py_ssize_t first = index * solver.update_share, k
-    for k in range(first, min(first + solver.update_share, solver.u.count)):
-        solver.update(solver, solver.running[k])
-    return OK
-
-
-cdef int update_all(
-    Solver* solver, void (*update)(Solver*, System*) noexcept nogil
-) except -1 nogil:
-    cdef Py_ssize_t count = solver.u.count
-    cdef Py_ssize_t tasks = max(1, min(count * (solver.n + 64) // UPDATE_WORK, MAX_PARTS))
-    solver.update, solver.update_share = update, ceil_div(count, tasks)
-    return require(run_tasks(update_some, solver, tasks))
-
-
-cdef void retire(Solver* solver) noexcept nogil:
+cdef void retire(Batch* batch) noexcept nogil:
     """Give the rows of the systems that have stopped to the last ones that have not."""
-    cdef Py_ssize_t count = solver.u.count, k
+    cdef Py_ssize_t count = batch.u.count, k
     cdef System* done
     cdef System* last
     for k in reversed(range(count)):
-        done = solver.running[k]
+        done = batch.running[k]
         if done.stop != RUNNING:
             count -= 1
             if k < count:
-                last = solver.running[k] = solver.running[count]
-                last.u = <double*>memcpy(done.u, last.u, solver.m * sizeof(double))
-                last.v = <double*>memcpy(done.v, last.v, solver.n * sizeof(double))
+                last = batch.running[k] = batch.running[count]
+                last.u = <double*>memcpy(done.u, last.u, batch.problem.m * sizeof(double))
+                last.v = <double*>memcpy(done.v, last.v, batch.problem.n * sizeof(double))
                 last.z = done.z
-    solver.u.count = solver.v.count = solver.z.count = count
+    batch.u.count = batch.v.count = batch.z.count = count
 
 
-cdef int bidiagonalise(Solver* solver) except -1 nogil:
-    """Find the next u and beta, and A'u."""
+cdef Status run_burst(void* job, Py_ssize_t index) noexcept nogil:
+    """Take some iterations of one batch."""
+    cdef Batch* batch = (<Batch**>job)[index]
+    cdef const Problem* problem = batch.problem
+    cdef double work = 0
+    cdef Status status
     cdef Py_ssize_t k
-    if not takes_one_pass(solver):
-        multiply_forward(solver)
-        update_all(solver, next_u)
-        return multiply_backward(solver)
-    require(pass_over_matrix(solver, True))
-    update_all(solver, finish_u)
-    for k in range(solver.u.count):
-        if solver.running[k].z_gain == 0:
-            return multiply_backward(solver)
-    return 0
+    while batch.u.count > 0 and work < BURST_WORK:
+        status = bidiagonalise(batch) if batch.started else multiply_backward(batch)
+        if status != OK:
+            return status
+        for k in range(batch.u.count):
+            if batch.started:
+                step(problem, batch.running[k])
+            else:
+                start(problem, batch.running[k])
+        batch.started = True
+        work += <double>batch.u.count * (problem.m + MAX_BAND) * batch.v.stride
+        retire(batch)
+    return OK
 
 
-cdef int iterate(Solver* solver) except -1 nogil:
-    multiply_backward(solver)
-    update_all(solver, start)
-    retire(solver)
-    while solver.u.count > 0:
-        bidiagonalise(solver)
-        update_all(solver, step)
-        retire(solver)
-        require(poll())
-    return 0
+cdef Status iterate(Batch** batches, Py_ssize_t count) noexcept nogil:
+    cdef Status status = OK
+    cdef Py_ssize_t i
+    while count > 0 and status == OK:
+        status = run_tasks(run_burst, batches, count)
+        if status == OK:
+            status = poll()
+        for i in reversed(range(count)):
+            if batches[i].u.count == 0:
+                count -= 1
+                batches[i] = batches[count]
+    return status
 
 
-cdef int solve(
-    Solver* solver, System* systems, Py_ssize_t count, const double* rhs, double* x
-) except -1 nogil:
-    cdef Py_ssize_t m = solver.m, n = solver.n, tail = 0, partials = 0, size, k
-    cdef Py_ssize_t u_stride = stride_for(m), v_stride = stride_for(n)
-    cdef double* memory
-    cdef double* unused
+cdef (Py_ssize_t, Py_ssize_t) cut(const Problem* problem, Py_ssize_t count) noexcept nogil:
+    """Choose the number of batches, and the parts of a pass.
+
+    Batches never wait for each other, but each reads the whole matrix.
+    """
+    cdef Py_ssize_t entries = problem.m * problem.n, batches = 1, parts = 1
+    cdef double work = <double>entries * count
+    if problem.operator != NULL:
+        return 1, 1
+    if count > 1 and entries <= SECOND_CACHE and work >= 2 * BATCH_WORK:
+        batches = 2
+    while count > MAX_BATCH * batches or (
+        entries <= THIRD_CACHE and count >= 8 * batches and batches < MAX_PARTS
+        and work >= 2 * BATCH_WORK * batches
+    ):
+        batches *= 2
+    # The parts' shares of z must be added up, so more parts have to be larger ones.
+    while (
+        batches == 1 and parts < MAX_PARTS
+        and min(problem.m // MAX_BAND, work / PART_WORK) >= 2 * parts * parts
+    ):
+        parts *= 2
+    return batches, parts
+
+
+cdef Batch* new_batch(
+    const Problem* problem, System* systems, Py_ssize_t count, Py_ssize_t parts
+) noexcept nogil:
+    """A batch with its vectors, to be released with `free`; or NULL."""
+    cdef Py_ssize_t u_stride = stride_for(problem.m), v_stride = stride_for(problem.n), k
+    cdef Py_ssize_t z_stride = v_stride if problem.operator == NULL else max(u_stride, v_stride)
+    cdef Py_ssize_t header = stride_for(sizeof(Batch) // sizeof(double) + 1)
+    cdef Py_ssize_t size = header + count * (u_stride + (parts + 1) * v_stride + z_stride + 1)
+    cdef double* memory = allocate(size)
     cdef System* s
-    cdef Rows w
-    if solver.operator == NULL:
-        tail = m if m * v_stride <= SMALL_MATRIX else min(m, MAX_WIDTH)
-        partials = (MAX_PARTS - 1) * min(count, FEW) if m >= 2 * BAND else 0
-    size = count * (u_stride + 2 * v_stride + max(u_stride, v_stride)) + tail * v_stride
-    memory = unused = allocate(size + partials * v_stride + count)
     if memory == NULL:
-        return require(NO_MEMORY)
+        return NULL
     memset(memory, 0, size * sizeof(double))
-    solver.u, solver.v = take(&unused, count, u_stride), take(&unused, count, v_stride)
-    solver.z, w = take(&unused, count, max(u_stride, v_stride)), take(&unused, count, v_stride)
-    solver.tail = take(&unused, tail, v_stride)
-    solver.partials = take(&unused, partials, v_stride).first
-    solver.running = <System**>unused
+    cdef Batch* batch = <Batch*>take(&memory, 1, header).first
+    cdef Rows w = take(&memory, count, v_stride)
+    batch.problem, batch.parts = problem, parts
+    batch.u = take(&memory, count, u_stride)
+    batch.v = take(&memory, count, v_stride)
+    batch.z = take(&memory, count, z_stride)
+    batch.partials = take(&memory, (parts - 1) * count, v_stride).first
+    batch.running = <System**>memory
+    for k in range(count):
+        s = batch.running[k] = &systems[k]
+        s.u, s.v, s.w, s.z = row(batch.u, k), row(batch.v, k), row(w, k), row(batch.z, k)
+        s.b_norm = normalise(s.u, problem.m, loops.mix(1, s.b, 0, s.u, problem.m))
+    return batch
 
-    for k in range(tail):
-        memcpy(row(solver.tail, k), row(solver.matrix, m - tail + k), n * sizeof(double))
-    for k in range(count):
-        s = solver.running[k] = &systems[k]
-        s.u, s.v, s.w, s.z = row(solver.u, k), row(solver.v, k), row(w, k), row(solver.z, k)
-        s.x = x + k * n
-        s.b_norm = normalise(s.u, m, loops.mix(1, rhs + k * m, 0, s.u, m))
-    try:
-        iterate(solver)
-    finally:
-        free(memory)
-    for k in range(count):
-        loops.mix(0, systems[k].x, systems[k].b_norm, systems[k].x, n)
-    return 0
+
+cdef Status copy_tail(Problem* problem) noexcept nogil:
+    """A small matrix is copied whole, because aligned rows load faster."""
+    cdef Py_ssize_t m = problem.matrix.count, n = problem.n, stride = stride_for(n), i
+    cdef Py_ssize_t count = m if m * stride <= SECOND_CACHE else min(m, MAX_WIDTH)
+    problem.tail = Rows(allocate(count * stride), count, stride)
+    if problem.tail.first == NULL:
+        return NO_MEMORY
+    for i in range(count):
+        memcpy(row(problem.tail, i), row(problem.matrix, m - count + i), n * sizeof(double))
+        memset(row(problem.tail, i) + n, 0, (stride - n) * sizeof(double))
+    return OK
+
+
+cdef Status solve(Problem* problem, System* systems, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t total, parts, first, last, i
+    total, parts = cut(problem, count)
+    # The second half is the list that `iterate` shortens.
+    cdef Batch** batches = <Batch**>calloc(2 * total, sizeof(Batch*))
+    if batches == NULL:
+        return NO_MEMORY
+    cdef Status status = copy_tail(problem)
+    for i in range(total):
+        first, last = i * count // total, (i + 1) * count // total
+        batches[i] = batches[total + i] = new_batch(problem, systems + first, last - first, parts)
+        if batches[i] == NULL:
+            status = NO_MEMORY
+    if status == OK:
+        status = iterate(batches + total, total)
+    for i in range(count):
+        loops.mix(0, systems[i].x, systems[i].b_norm, systems[i].x, problem.n)
+    for i in range(total):
+        free(batches[i])
+    free(batches)
+    free(problem.tail.first)
+    return status
 
 
 cdef inline double* column(dict report, str name, Py_ssize_t count, int kind) except NULL:
@@ -437,26 +471,29 @@ def lsqr(
     `operator` is a matrix A, or has a `shape` and the methods `forward` (V -> V A') and
     `backward` (U -> U A). The report's "stop" holds scipy's codes, where 7 is the cap.
     """
-    cdef Solver solver
-    cdef Py_ssize_t count = extent(rhs, 0)
-    solver.damp, solver.atol, solver.btol, solver.conlim = fabs(damp), atol, btol, conlim
-    solver.max_iterations = max_iterations
+    cdef Py_ssize_t count = extent(rhs, 0), m, n, k
+    cdef list errors = []
+    m, n = operator.shape
+    cdef Problem problem = Problem(
+        m, n, fabs(damp), atol, btol, conlim, max_iterations,
+        <PyObject*>operator, <PyObject*>errors, Rows(NULL, 0, n), Rows(NULL, 0, n),
+    )
     if cnp.PyArray_Check(operator):
-        solver.m, solver.n, solver.operator = extent(operator, 0), extent(operator, 1), NULL
-        solver.matrix = Rows(doubles(operator, solver.m * solver.n), solver.m, solver.n)
-    else:
-        solver.m, solver.n = operator.shape
-        solver.operator = <PyObject*>operator
-    cdef const double* b = doubles(rhs, count * solver.m)
-    cdef cnp.ndarray solutions = zero_matrix(count, solver.n)
-    cdef double* x = data_of(solutions)
+        problem.operator, problem.matrix = NULL, Rows(doubles(operator, m * n), m, n)
+    cdef const double* b = doubles(rhs, count * m)
+    cdef cnp.ndarray solutions = zero_matrix(count, n)
+    cdef Status status
     cdef System* systems = <System*>calloc(count + 1, sizeof(System))
     if systems == NULL:
         raise MemoryError
     try:
-        if count > 0:
-            with nogil:
-                solve(&solver, systems, count, b, x)
-        return solutions, report_on(systems, count, solver.damp)
+        for k in range(count):
+            systems[k].b, systems[k].x = b + k * m, data_of(solutions) + k * n
+        with nogil:
+            status = solve(&problem, systems, count)
+        if errors:
+            raise errors.pop()
+        check(status)
+        return solutions, report_on(systems, count, problem.damp)
     finally:
         free(systems)
