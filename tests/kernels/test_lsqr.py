@@ -9,8 +9,8 @@ from scipy.sparse.linalg import lsqr as scipy_lsqr
 
 import discrim
 from discrim._kernels.lsqr import lsqr
+from discrim._types import EPS
 
-EPS = np.finfo(float).eps
 NORMS = {
     "matrix_norm": 5,
     "condition": 6,

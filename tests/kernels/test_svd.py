@@ -5,13 +5,13 @@ import signal
 import mpmath
 import numpy as np
 import pytest
+from kernels.test_eigen import FAMILIES as SYMMETRIC
 from numpy.testing import assert_allclose, assert_array_equal
 
 import discrim
 from discrim._kernels.svd import right_svd, svd
+from discrim._types import EPS
 from discrim.errors import NotConvergedError
-
-EPS = np.finfo(float).eps
 
 
 def normal(*shape):
@@ -92,6 +92,12 @@ def test_hard_rectangular_matrices(family, shape):
     matrix = RECTANGULAR[family](*shape)
     verify(matrix)
     verify(matrix.T)
+
+
+@pytest.mark.parametrize("n", [21, 130])
+@pytest.mark.parametrize("family", SYMMETRIC)
+def test_hard_symmetric_matrices(family, n):
+    verify(SYMMETRIC[family](n))
 
 
 def exact_values(matrix):

@@ -18,7 +18,7 @@ from discrim._kernels.pool cimport (
     INTERRUPTED, NO_MEMORY, OK, Status, allocate, ceil_div, check, poll, round_up, run_tasks
 )
 from discrim._kernels.simd.products_table cimport MAX_WIDTH, Products
-from discrim._kernels.simd.rows_table cimport RowLoops, Rows, row, some, stride_for, take
+from discrim._kernels.simd.rows_table cimport NARROW, RowLoops, Rows, row, some, stride_for, take
 
 cnp.import_array()
 
@@ -118,34 +118,44 @@ cdef inline Py_ssize_t band_rows(const Batch* batch) noexcept nogil:
     return min(max(fitting, least), MAX_BAND)
 
 
+cdef void pass_rows(const Pass* job, Rows rows, Py_ssize_t first, Rows z) noexcept nogil:
+    """Take some rows of the matrix, of which the first is its row `first`."""
+    cdef const Batch* batch = job.batch
+    cdef Py_ssize_t padded = round_up(batch.problem.n, loops.width)
+    cdef Py_ssize_t size = band_rows(batch), i, k, j
+    cdef double[MAX_BATCH][MAX_BAND] forward
+    cdef Rows u = Rows(batch.u.first + first, z.count, batch.u.stride), band
+    cdef double alpha = batch.running[0].alpha
+    if job.advancing and z.count == 1 and padded <= NARROW * loops.width:
+        loops.both_ways(&rows, padded, batch.v.first, alpha, u.first, z.first)
+        return
+    for i in range(ceil_div(rows.count, size)):
+        band = some(rows, i * size, size)
+        if job.advancing:
+            loops.inner(&band, &batch.v, padded, forward[0], MAX_BAND)
+            for k in range(z.count):
+                alpha = batch.running[k].alpha
+                for j in range(band.count):
+                    row(u, k)[j] = forward[k][j] - alpha * row(u, k)[j]
+        loops.gather(&band, &z, padded, u.first, u.stride)
+        u.first += size
+
+
 cdef Status pass_part(void* job, Py_ssize_t part) noexcept nogil:
     cdef const Batch* batch = (<Pass*>job).batch
     cdef const Problem* problem = batch.problem
-    cdef Py_ssize_t count = batch.u.count, padded = round_up(problem.n, loops.width), k, j
-    cdef Py_ssize_t share = round_up(ceil_div(problem.m, batch.parts), MAX_WIDTH)
-    cdef Py_ssize_t i = part * share, stop = min(i + share, problem.m)
-    cdef Py_ssize_t head = problem.m - problem.tail.count, rows = band_rows(batch)
-    cdef double[MAX_BATCH][MAX_BAND] forward
-    cdef Rows band, z = batch.z
-    cdef double alpha
-    cdef double* u
+    cdef Py_ssize_t share = round_up(ceil_div(problem.m, batch.parts), MAX_WIDTH), k
+    cdef Py_ssize_t first = min(part * share, problem.m), stop = min(first + share, problem.m)
+    cdef Py_ssize_t head = problem.m - problem.tail.count, split = min(max(head, first), stop)
+    cdef Rows z = batch.z
     if part > 0:
-        z = Rows(batch.partials + (part - 1) * count * batch.v.stride, count, batch.v.stride)
-    for k in range(count):
-        memset(row(z, k), 0, padded * sizeof(double))
-    while i < stop:
-        if i < head:
-            band = some(problem.matrix, i, min(rows, stop - i, head - i))
-        else:
-            band = some(problem.tail, i - head, min(rows, stop - i))
-        if (<Pass*>job).advancing:
-            loops.inner(&band, &batch.v, padded, forward[0], MAX_BAND)
-            for k in range(count):
-                u, alpha = row(batch.u, k) + i, batch.running[k].alpha
-                for j in range(band.count):
-                    u[j] = forward[k][j] - alpha * u[j]
-        loops.gather(&band, &z, padded, batch.u.first + i, batch.u.stride)
-        i += band.count
+        z = Rows(batch.partials + (part - 1) * z.count * batch.v.stride, z.count, batch.v.stride)
+    for k in range(z.count):
+        memset(row(z, k), 0, batch.v.stride * sizeof(double))
+    if first < split:
+        pass_rows(<Pass*>job, some(problem.matrix, first, split - first), first, z)
+    if split < stop:
+        pass_rows(<Pass*>job, some(problem.tail, split - head, stop - split), split, z)
     return OK
 
 

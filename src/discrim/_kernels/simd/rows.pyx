@@ -11,6 +11,7 @@ cdef RowLoops loops = RowLoops(
     width=WIDTH,
     inner=inner,
     gather=gather,
+    both_ways=both_ways,
     mix=mix,
     peak=peak,
     orthogonalise=orthogonalise,

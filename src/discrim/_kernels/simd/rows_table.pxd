@@ -1,6 +1,9 @@
 # What simd/rows.pyx exports for each instruction set: the loops of LSQR and the SVD. They work
 # on the rows of a matrix where they lie, for products too thin to repay packing.
 
+cdef enum:
+    NARROW = 8  # The most vectors in a row for `both_ways`.
+
 cdef struct Rows:
     double* first
     Py_ssize_t count
@@ -30,7 +33,7 @@ cdef struct Visit:
 cdef struct RowLoops:
     Py_ssize_t width
 
-    # These two take a length that is a whole number of vectors.
+    # These three take a length that is a whole number of vectors.
     # products[k, i] = y[k] . x[i]
     void (*inner)(
         const Rows* x, const Rows* y, Py_ssize_t length, double* products, Py_ssize_t stride
@@ -38,6 +41,10 @@ cdef struct RowLoops:
     # y[k] += the sum of factors[k, i] * x[i]. Fetches the rows that follow x meanwhile.
     void (*gather)(
         const Rows* x, const Rows* y, Py_ssize_t length, const double* factors, Py_ssize_t stride
+    ) noexcept nogil
+    # u = x v - alpha u, then z += u x, for rows so short that v and z stay in registers.
+    void (*both_ways)(
+        const Rows* x, Py_ssize_t length, const double* v, double alpha, double* u, double* z
     ) noexcept nogil
 
     # y = a x + b y. Returns y . y.

@@ -1,7 +1,7 @@
 # Products of a few rows with a few others, without packing.
 from libc.math cimport fabs
 
-from discrim._kernels.simd.rows_table cimport Rows, row, some
+from discrim._kernels.simd.rows_table cimport NARROW, Rows, row, some
 from discrim._kernels.simd.vector cimport (
     HIGH_LANES, LOW_LANES, WIDTH, ZERO, bits, load, prefetch, select, shuffle, store, total, vec
 )
@@ -151,6 +151,49 @@ cdef void gather(
         else:
             gather_band(x[0], band, length, factors + k * stride, stride, 4)
         k += band.count
+
+
+cdef inline void both_ways_in(
+    Rows x, const double* v, double alpha, double* u, double* z, int vectors
+) noexcept nogil:
+    cdef vec[NARROW] v_part, sums
+    cdef vec partial
+    cdef Py_ssize_t i
+    cdef double factor
+    cdef int j
+    for j in range(vectors):
+        v_part[j], sums[j] = load(v + j * WIDTH), load(z + j * WIDTH)
+    for i in range(x.count):
+        partial = v_part[0] * load(row(x, i))
+        for j in range(1, vectors):
+            partial += v_part[j] * load(row(x, i) + j * WIDTH)
+        factor = total(partial) - alpha * u[i]
+        for j in range(vectors):
+            sums[j] += factor * load(row(x, i) + j * WIDTH)
+        u[i] = factor
+    for j in range(vectors):
+        store(z + j * WIDTH, sums[j])
+
+
+cdef void both_ways(
+    const Rows* x, Py_ssize_t length, const double* v, double alpha, double* u, double* z
+) noexcept nogil:
+    if length == WIDTH:
+        both_ways_in(x[0], v, alpha, u, z, 1)
+    elif length == 2 * WIDTH:
+        both_ways_in(x[0], v, alpha, u, z, 2)
+    elif length == 3 * WIDTH:
+        both_ways_in(x[0], v, alpha, u, z, 3)
+    elif length == 4 * WIDTH:
+        both_ways_in(x[0], v, alpha, u, z, 4)
+    elif length == 5 * WIDTH:
+        both_ways_in(x[0], v, alpha, u, z, 5)
+    elif length == 6 * WIDTH:
+        both_ways_in(x[0], v, alpha, u, z, 6)
+    elif length == 7 * WIDTH:
+        both_ways_in(x[0], v, alpha, u, z, 7)
+    elif length == 8 * WIDTH:
+        both_ways_in(x[0], v, alpha, u, z, 8)
 
 
 cdef double mix(double a, const double* x, double b, double* y, Py_ssize_t n) noexcept nogil:
