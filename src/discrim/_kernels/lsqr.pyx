@@ -18,7 +18,9 @@ from discrim._kernels.pool cimport (
     INTERRUPTED, NO_MEMORY, OK, Status, allocate, ceil_div, check, poll, round_up, run_tasks
 )
 from discrim._kernels.simd.products_table cimport MAX_WIDTH, Products
-from discrim._kernels.simd.rows_table cimport NARROW, RowLoops, Rows, row, some, stride_for, take
+from discrim._kernels.simd.rows_table cimport (
+    NARROW, SIDE, RowLoops, Rows, row, some, stride_for, take
+)
 
 cnp.import_array()
 
@@ -113,7 +115,7 @@ cdef struct Pass:
 
 cdef inline Py_ssize_t band_rows(const Batch* batch) noexcept nogil:
     """Several systems load and store more of z, so their bands may outgrow the first cache."""
-    cdef Py_ssize_t fitting = FIRST_CACHE // batch.v.stride // 4 * 4
+    cdef Py_ssize_t fitting = FIRST_CACHE // batch.v.stride // SIDE * SIDE
     cdef Py_ssize_t least = 4 if batch.v.count == 1 else 16 if batch.v.stride < 1024 else 8
     return min(max(fitting, least), MAX_BAND)
 
@@ -127,8 +129,10 @@ cdef void pass_rows(const Pass* job, Rows rows, Py_ssize_t first, Rows z) noexce
     cdef Rows u = Rows(batch.u.first + first, z.count, batch.u.stride), band
     cdef double alpha = batch.running[0].alpha
     if job.advancing and z.count == 1 and padded <= NARROW * loops.width:
-        loops.both_ways(&rows, padded, batch.v.first, alpha, u.first, z.first)
-        return
+        band = some(rows, 0, rows.count // SIDE * SIDE)
+        loops.both_ways(&band, padded, batch.v.first, alpha, u.first, z.first)
+        rows = some(rows, band.count, SIDE)
+        u.first += band.count
     for i in range(ceil_div(rows.count, size)):
         band = some(rows, i * size, size)
         if job.advancing:

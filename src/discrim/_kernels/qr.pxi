@@ -5,7 +5,6 @@
 # are summed afresh during each reflection, so no downdate can cancel.
 
 cdef enum:
-    REFLECT_BAND = 4      # Columns whose products with a reflector are taken together.
     REFLECT_WORK = 12000  # Entries that pay for a task.
     MAX_REFLECT_TASKS = 8
 
@@ -51,11 +50,11 @@ cdef Status reflect_some(void* job, Py_ssize_t index) noexcept nogil:
     cdef Py_ssize_t stop = min(i + qr.share, qr.columns.count)
     cdef Rows rest = Rows(qr.columns.first + start, stop, qr.columns.stride)
     cdef Rows v = some(rest, j, 1), band
-    cdef double[REFLECT_BAND] dots
+    cdef double[SIDE] dots
     cdef double along
     cdef double* x
     while i < stop:
-        band = some(rest, i, REFLECT_BAND)
+        band = some(rest, i, SIDE)
         loops.inner(&band, &v, length, dots, 0)
         for b in range(band.count):
             x, along = row(band, b), qr.taus[j] * dots[b]

@@ -19,7 +19,9 @@ from discrim._kernels.pool cimport (
     NO_MEMORY, OK, Status, allocate, ceil_div, check, round_up, run_tasks
 )
 from discrim._kernels.simd.products_table cimport Products
-from discrim._kernels.simd.rows_table cimport RowLoops, Rows, Visit, row, some, stride_for, take
+from discrim._kernels.simd.rows_table cimport (
+    SIDE, RowLoops, Rows, Visit, row, some, stride_for, take
+)
 
 from discrim.errors import NotConvergedError
 

@@ -21,15 +21,6 @@ cdef inline vec root(vec x) noexcept nogil:
     return x
 
 
-cdef inline vec flipped(vec source, int flip) noexcept nogil:
-    """Lane i takes lane i ^ flip. One shuffle, if `flip` is a constant."""
-    cdef vec result = ZERO
-    cdef int i
-    for i in range(WIDTH):
-        lanes(&result)[i] = lanes(&source)[i ^ flip % WIDTH]
-    return result
-
-
 cdef inline bint any_lane(bits mask) noexcept nogil:
     return total(select(mask, splat(1), ZERO)) > 0
 

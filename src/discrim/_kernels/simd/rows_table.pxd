@@ -2,6 +2,7 @@
 # on the rows of a matrix where they lie, for products too thin to repay packing.
 
 cdef enum:
+    SIDE = 4    # Of a register tile. Loops are fastest on a multiple of this many rows.
     NARROW = 8  # The most vectors in a row for `both_ways`.
 
 cdef struct Rows:
@@ -43,6 +44,7 @@ cdef struct RowLoops:
         const Rows* x, const Rows* y, Py_ssize_t length, const double* factors, Py_ssize_t stride
     ) noexcept nogil
     # u = x v - alpha u, then z += u x, for rows so short that v and z stay in registers.
+    # Their number is a multiple of SIDE.
     void (*both_ways)(
         const Rows* x, Py_ssize_t length, const double* v, double alpha, double* u, double* z
     ) noexcept nogil

@@ -1,13 +1,10 @@
 # Products of a few rows with a few others, without packing.
 from libc.math cimport fabs
 
-from discrim._kernels.simd.rows_table cimport NARROW, Rows, row, some
+from discrim._kernels.simd.rows_table cimport NARROW, SIDE, Rows, row, some
 from discrim._kernels.simd.vector cimport (
     HIGH_LANES, LOW_LANES, WIDTH, ZERO, bits, load, prefetch, select, shuffle, store, total, vec
 )
-
-cdef enum:
-    SIDE = 4  # Of a register tile: rows of x in `inner`, and vectors in `gather`.
 
 
 cdef inline int tile_rows() noexcept nogil:
@@ -15,8 +12,22 @@ cdef inline int tile_rows() noexcept nogil:
     return 4 if WIDTH == 8 else 2
 
 
+cdef inline bint waits_for_memory(int ys) noexcept nogil:
+    """Then `inner` fetches the even rows of the next band and `gather` the odd ones."""
+    return ys < tile_rows()
+
+
 cdef inline double* lanes(vec* vector) noexcept nogil:
     return <double*>vector
+
+
+cdef inline vec flipped(vec source, int flip) noexcept nogil:
+    """Lane i takes lane i ^ flip. One shuffle, if `flip` is a constant."""
+    cdef vec result = ZERO
+    cdef int i
+    for i in range(WIDTH):
+        lanes(&result)[i] = lanes(&source)[i ^ flip % WIDTH]
+    return result
 
 
 cdef inline vec fold(vec a, vec b) noexcept nogil:
@@ -33,14 +44,15 @@ cdef inline void store_totals(double* target, const vec* sums) noexcept nogil:
         store(target + 2, fold(sums[2], sums[3]))
         return
     totals = fold(fold(sums[0], sums[2]), fold(sums[1], sums[3]))
+    if WIDTH == 8:
+        totals += flipped(totals, 4)
     for i in range(SIDE):
         target[i] = lanes(&totals)[i]
-        if WIDTH == 8:
-            target[i] += lanes(&totals)[i + WIDTH // 2]
 
 
 cdef inline void inner_tile(
-    Rows x, Rows y, Py_ssize_t length, double* products, Py_ssize_t stride, int xs, int ys
+    Rows x, Py_ssize_t first, Rows y, Py_ssize_t length, double* products, Py_ssize_t stride,
+    int xs, int ys,
 ) noexcept nogil:
     cdef vec[4][SIDE] sums
     cdef vec[4] y_part
@@ -54,15 +66,17 @@ cdef inline void inner_tile(
         for k in range(ys):
             y_part[k] = load(row(y, k) + j * WIDTH)
         for i in range(xs):
-            x_part = load(row(x, i) + j * WIDTH)
+            x_part = load(row(x, first + i) + j * WIDTH)
+            if waits_for_memory(ys) and i % 2 == 0:
+                prefetch(row(x, x.count + first + i) + j * WIDTH, 0, 2)
             for k in range(ys):
                 sums[k][i] += x_part * y_part[k]
     for k in range(ys):
         if xs == SIDE:
-            store_totals(products + k * stride, sums[k])
+            store_totals(products + k * stride + first, sums[k])
         else:
             for i in range(xs):
-                products[k * stride + i] = total(sums[k][i])
+                products[k * stride + first + i] = total(sums[k][i])
 
 
 cdef inline void inner_band(
@@ -70,13 +84,13 @@ cdef inline void inner_band(
 ) noexcept nogil:
     cdef Py_ssize_t i = 0
     while i + SIDE <= x.count:
-        inner_tile(some(x, i, SIDE), y, length, products + i, stride, SIDE, ys)
+        inner_tile(x, i, y, length, products, stride, SIDE, ys)
         i += SIDE
     if i + 2 <= x.count:
-        inner_tile(some(x, i, 2), y, length, products + i, stride, 2, ys)
+        inner_tile(x, i, y, length, products, stride, 2, ys)
         i += 2
     if i < x.count:
-        inner_tile(some(x, i, 1), y, length, products + i, stride, 1, ys)
+        inner_tile(x, i, y, length, products, stride, 1, ys)
 
 
 cdef void inner(
@@ -110,8 +124,8 @@ cdef inline void gather_tile(
     for i in range(x.count):
         for v in range(vectors):
             x_part[v] = load(row(x, i) + j + v * WIDTH)
-            if v * WIDTH % 8 == 0:
-                prefetch(row(x, i + x.count) + j + v * WIDTH, 0, 2)
+            if v * WIDTH % 8 == 0 and (i % 2 or not waits_for_memory(ys)):
+                prefetch(row(x, x.count + i) + j + v * WIDTH, 0, 2)
         for k in range(ys):
             for v in range(vectors):
                 sums[k][v] += factors[k * stride + i] * x_part[v]
@@ -157,20 +171,29 @@ cdef inline void both_ways_in(
     Rows x, const double* v, double alpha, double* u, double* z, int vectors
 ) noexcept nogil:
     cdef vec[NARROW] v_part, sums
-    cdef vec partial
-    cdef Py_ssize_t i
-    cdef double factor
-    cdef int j
+    cdef vec[SIDE] partials
+    cdef double[SIDE] dots
+    cdef Py_ssize_t band, i
+    cdef int j, b
     for j in range(vectors):
         v_part[j], sums[j] = load(v + j * WIDTH), load(z + j * WIDTH)
-    for i in range(x.count):
-        partial = v_part[0] * load(row(x, i))
-        for j in range(1, vectors):
-            partial += v_part[j] * load(row(x, i) + j * WIDTH)
-        factor = total(partial) - alpha * u[i]
-        for j in range(vectors):
-            sums[j] += factor * load(row(x, i) + j * WIDTH)
-        u[i] = factor
+    # The second use of a band runs one band behind the first, so it never waits for the totals.
+    for band in range(x.count // SIDE + 1):
+        i = band * SIDE
+        if i < x.count:
+            for b in range(SIDE):
+                partials[b] = v_part[0] * load(row(x, i + b))
+                for j in range(1, vectors):
+                    partials[b] += v_part[j] * load(row(x, i + b) + j * WIDTH)
+            store_totals(dots, partials)
+            for b in range(SIDE):
+                dots[b] -= alpha * u[i + b]
+            for b in range(SIDE):
+                u[i + b] = dots[b]
+        if i > 0:
+            for b in range(SIDE):
+                for j in range(vectors):
+                    sums[j] += u[i - SIDE + b] * load(row(x, i - SIDE + b) + j * WIDTH)
     for j in range(vectors):
         store(z + j * WIDTH, sums[j])
 
