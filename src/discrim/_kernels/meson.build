@@ -6,18 +6,21 @@ algorithms = [
   'eigen',
   'householder',
   'labels',
+  'lsqr',
   'matmul',
   'pack',
   'pool',
   'scatter',
   'scores',
   'sparse',
+  'svd',
   'table',
 ]
 
 # Sources in simd/, each built once per instruction set as the module `<source>_<tier>`.
 vector_loops = [
   'products',
+  'rows',
   'spectral',
 ]
 
