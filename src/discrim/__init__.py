@@ -1,5 +1,64 @@
-"""Linear discriminant analysis with no BLAS or LAPACK."""
+"""Linear discriminant analysis with no BLAS or LAPACK.
 
+`discrim.linalg`, `discrim.sklearn`, `discrim.stats`, `discrim.plot` and `discrim.dask` load when
+they are first used.
+"""
+
+from importlib import import_module
+from types import ModuleType
+
+from discrim._config import __version__, show_config
 from discrim._threads import threads
+from discrim.errors import (
+    ComputationError,
+    ConditioningWarning,
+    DimensionMismatchError,
+    DiscrimError,
+    DiscrimWarning,
+    EmptyInputError,
+    InvalidInputError,
+    InvalidParameterError,
+    ModelFileError,
+    NonFiniteError,
+    NotConvergedError,
+    NotFittedError,
+    SeparatorWarning,
+    ThinDataWarning,
+)
+from discrim.lda import LDA
+from discrim.options import DiscriminantSolver, Shrinkage
+from discrim.qda import QDA
+from discrim.results import LeaveOneOut
+from discrim.statistics import ClassStatistics
 
-__all__ = ["threads"]
+__all__ = [
+    "LDA",
+    "QDA",
+    "ClassStatistics",
+    "ComputationError",
+    "ConditioningWarning",
+    "DimensionMismatchError",
+    "DiscrimError",
+    "DiscrimWarning",
+    "DiscriminantSolver",
+    "EmptyInputError",
+    "InvalidInputError",
+    "InvalidParameterError",
+    "LeaveOneOut",
+    "ModelFileError",
+    "NonFiniteError",
+    "NotConvergedError",
+    "NotFittedError",
+    "SeparatorWarning",
+    "Shrinkage",
+    "ThinDataWarning",
+    "__version__",
+    "show_config",
+    "threads",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name in ("dask", "linalg", "plot", "sklearn", "stats"):
+        return import_module(f"discrim.{name}")
+    raise AttributeError(f"module 'discrim' has no attribute {name!r}")

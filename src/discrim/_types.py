@@ -12,3 +12,10 @@ Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 
 EPS = 2.0**-52
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view through which the array cannot be changed."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -10,8 +10,9 @@ TOLERANCES = {"atol": 1e-10, "btol": 1e-10}
 
 
 def gaussian(shape, target):
-    from discrim.linalg import lsqr
     from scipy.sparse.linalg import lsqr as scipy_lsqr
+
+    from discrim.linalg import lsqr
 
     rng = np.random.default_rng(0)
     A, b = rng.normal(size=shape), rng.normal(size=shape[0])

@@ -1,0 +1,128 @@
+"""Solve Σ c = μ for every class by LSQR, and judge the answer by its error, not its stop flag."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from discrim._fit.covariance import Covariance
+from discrim._fit.metric import Metric
+from discrim._fit.within import reciprocal
+from discrim._kernels.lsqr import lsqr
+from discrim._kernels.matmul import matmul
+from discrim._types import Array, Floats
+from discrim.errors import NotConvergedError
+
+TOLERANCE = 1e-15  # Rounding level, with room for the rounding of a singular but solvable system.
+SCORE_ERROR = 1e-7  # A tenth of the promise, since LSQR's estimates can run low.
+CONDITION = 1e7
+CONSISTENT = (0, 1, 4)  # Stop codes.
+LEAST_SQUARES = (2, 5)
+SHORT_CAP = 100  # Where a preconditioner is at hand, iterating much longer would cost more.
+
+
+class _Linear(NamedTuple):
+    shape: tuple[int, int]
+    forward: Callable[[Floats], Floats]
+    backward: Callable[[Floats], Floats]
+
+
+def _iterate(
+    operator: Floats | _Linear, rhs: Floats, cap: int
+) -> tuple[Floats, Mapping[str, Array], float]:
+    """Return the solutions, the report, and an estimate of the pseudo-inverse's norm."""
+    solutions, report = lsqr(
+        operator, np.ascontiguousarray(rhs), damp=0.0, atol=TOLERANCE, btol=TOLERANCE,
+        conlim=CONDITION, max_iterations=cap,
+    )  # fmt: skip
+    inverse_norm = (report["condition"] * reciprocal(report["matrix_norm"])).max()
+    return solutions, report, float(inverse_norm)
+
+
+def _stopped(report: Mapping[str, Array], codes: tuple[int, ...], rows: slice) -> bool:
+    return all(code in codes for code in report["stop"][rows].tolist())
+
+
+def on_matrix(covariance: Covariance, points: Floats) -> Floats | None:
+    """Iterate on the correlation matrix. Return None unless the scores are accurate."""
+    rhs = covariance.kept(points * covariance.scales)
+    solutions, report, inverse_norm = _iterate(
+        covariance.matrix(), rhs, SHORT_CAP + covariance.size // 4
+    )
+    radius = np.sqrt(np.abs((solutions * rhs)[:-1].sum(axis=1)).max())
+    error = report["residual_norm"][:-1].max() * np.sqrt(inverse_norm) * (1 + radius)
+    above_noise = inverse_norm * np.square(covariance.noise).max() < 1
+    if _stopped(report, CONSISTENT, slice(None)) and error < SCORE_ERROR and above_noise:
+        return covariance.widened(solutions) * covariance.scales
+    return None
+
+
+def on_rows(covariance: Covariance, points: Floats, last_resort: bool) -> Floats | None:
+    """Iterate on the rows. With C = A'A, solve A'u = μ and then Ac = u, each at √condition.
+
+    The last of the points is the overall mean, which may lie outside the range of C.
+    """
+    residuals, lift = covariance.residuals, covariance.lift
+    assert residuals is not None
+    n, shrunk = residuals.shape[0], covariance.added is not None
+
+    def forward(directions: Floats) -> Floats:
+        image = residuals.forward(covariance.widened(directions))
+        return np.hstack([image, directions * lift]) if shrunk else image
+
+    def backward(loads: Floats) -> Floats:
+        image = covariance.kept(residuals.backward(loads[:, :n]))
+        return image + loads[:, n:] * lift if shrunk else image
+
+    height, width = n + shrunk * covariance.size, covariance.size
+    cap = SHORT_CAP + (4 * min(n, width) if last_resort else min(n, width) // 4)
+    rhs = covariance.kept(points * covariance.scales)
+    white, first, inverse_norm = _iterate(_Linear((width, height), backward, forward), rhs, cap)
+
+    # With rows enough, a least-squares stop may hide a direction that separates the classes.
+    within = covariance.within
+    outside_range = not shrunk and within.sample.evidence(within.n_varying) < within.n_varying
+    if not (
+        _stopped(first, CONSISTENT + LEAST_SQUARES, slice(None))
+        and (outside_range or _stopped(first, CONSISTENT, slice(-1)))
+        and inverse_norm * covariance.noise.max() < 1
+    ):
+        return None
+    solutions, second, _ = _iterate(_Linear((height, width), forward, backward), white, cap)
+    error = second["residual_norm"] + inverse_norm * np.minimum(
+        first["residual_norm"], first["normal_residual_norm"] * inverse_norm
+    )
+    reach = 1 + np.sqrt(np.square(white[:-1]).sum(axis=1).max()) + outside_range * inverse_norm
+    if _stopped(second, CONSISTENT + LEAST_SQUARES, slice(None)) and (
+        error[:-1].max() * reach < SCORE_ERROR
+    ):
+        return covariance.widened(solutions) * covariance.scales
+    return None
+
+
+def preconditioned(covariance: Covariance, metric: Metric, points: Floats, refined: bool) -> Floats:
+    """Iterate on the whitened covariance, which is near I."""
+    matrix = None if refined or covariance.is_wide else covariance.matrix()
+
+    def apply(directions: Floats) -> Floats:
+        weights = covariance.kept(metric.adjoint(directions) * covariance.spread)
+        image = covariance.apply(weights) if matrix is None else matmul(weights, matrix)
+        return metric.whiten(covariance.widened(image) * covariance.spread)
+
+    white = metric.whiten(points)
+    size = white.shape[1]
+    if size == 0:
+        return np.zeros(points.shape)
+    solutions, report, _ = _iterate(_Linear((size, size), apply, apply), white, SHORT_CAP)
+    if not _stopped(report, CONSISTENT + LEAST_SQUARES, slice(None)):
+        raise not_converged()
+    return metric.adjoint(solutions)
+
+
+def not_converged() -> NotConvergedError:
+    return NotConvergedError(
+        "LSQR could not bring the error of the scores under 1e-6: the covariance is singular or "
+        "ill-conditioned; use more shrinkage, or the SVD solver"
+    )

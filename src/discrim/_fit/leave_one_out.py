@@ -1,0 +1,269 @@
+"""Each row's log posteriors under the model fitted without it.
+
+The priors and the amount of shrinkage stay fixed. A rank-one downdate gives most rows. A row
+whose removal changes the rank, or any row where no closed form holds, gets a real refit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from discrim import _progress
+from discrim._fit.covariance import Covariance
+from discrim._fit.downdate import LEAST_REMAINDER, Removal, amplification, downdated_distances
+from discrim._fit.linear import fit_linear
+from discrim._fit.model import LinearModel, Model, QuadraticModel
+from discrim._fit.quadratic import Choice, ClassCovariances, assemble
+from discrim._fit.rows import Rows
+from discrim._fit.sample import Sample, observe
+from discrim._fit.scoring import Request
+from discrim._fit.settings import Settings
+from discrim._fit.shrinkage import shrink, target_spread
+from discrim._fit.tables import slabs
+from discrim._fit.within import Within, divisor, pooled, reciprocal
+from discrim._kernels.matmul import inner
+from discrim._kernels.scatter import to_dense
+from discrim._kernels.scores import LOG_PROBA
+from discrim._types import Floats, Indices, Mask
+from discrim.errors import ComputationError
+
+
+class Scores(NamedTuple):
+    values: Floats  # (n, K) log posteriors, up to a constant for each row.
+    sound: Mask  # The rows for which they hold.
+
+
+def linear(rows: Rows, sample: Sample, settings: Settings, model: LinearModel) -> Scores:
+    """Return the scores, and the rows that the closed form gave."""
+    settings = settings._replace(shrinkage=model.shrinkage, n_components=None, min_class_size=1)
+    within = pooled(sample, settings.unbiased)
+    alpha, target = model.shrinkage.alpha, model.shrinkage.target
+    covariance = shrink(within, alpha, target_spread(within, target), settings.ridge)
+    scores = _blank(rows)
+    if settings.pca_components is None and _has_closed_form(covariance):
+        size = divisor(sample, settings.unbiased)
+        identity_part = settings.ridge + alpha * (target == "identity")
+        for k, picks in _groups(rows):
+            removal = Removal.of(rows, picks, size)
+            residuals = _residuals(rows, picks, model.means[k], within)
+            lost = removal.weights * removal.growth / size
+            shares = None
+            if covariance.added is not None:
+                shares = 1 - lost[:, None] * (
+                    alpha * (target == "diagonal") * np.square(residuals * reciprocal(covariance.added))
+                    + identity_part * _mean_square(residuals, within.mean_spread(), covariance.added)
+                )  # fmt: skip
+            distances, sound = _linear_distances(
+                model, covariance, k, removal, residuals, lost, shares
+            )
+            distances *= 1 - removal.weights[:, None] / size
+            scores.values[picks] = model.log_priors - distances / 2
+            scores.sound[picks] = sound & removal.possible
+
+    def refit(rest: Rows, priors: tuple[float, ...], _: Indices) -> Model:
+        return fit_linear(observe(rest), settings._replace(priors=priors))
+
+    _refit_unsound(rows, model, scores, refit)
+    return scores
+
+
+def _linear_distances(
+    model: LinearModel,
+    covariance: Covariance,
+    k: int,
+    removal: Removal,
+    residuals: Floats,
+    lost: Floats,
+    shares: Floats | None,
+) -> tuple[Floats, Mask]:
+    """For rows of class k. `shares` is what is left of each added variance without the row."""
+    gaps, between = model.rule.gaps_from(k)
+    white = model.metric.whiten(residuals)
+    leverage = np.square(white).sum(axis=1)
+    beta, sound = amplification(covariance.share * lost, leverage)
+    distances, pull = downdated_distances(removal, beta, leverage, -inner(residuals, gaps), between)
+    if shares is not None:
+        # A target that still holds the row would give its class away. This adds, for
+        # u = Σ'⁻¹(x − μ) = pull × own − gaps, the sum of added² u² (1 / share − 1).
+        sound &= shares.min(axis=1) > LEAST_REMAINDER
+        excess = 1 / np.maximum(shares, LEAST_REMAINDER) - 1
+        own, gaps = model.metric.adjoint(white) * covariance.added, gaps * covariance.added
+        distances += np.square(pull) * (excess * np.square(own)).sum(axis=1, keepdims=True)
+        distances += inner(excess, np.square(gaps)) - 2 * pull * inner(excess * own, gaps)
+    return distances, sound
+
+
+def quadratic_closed_form(
+    rows: Rows, classes: ClassCovariances, choices: Sequence[Choice], model: QuadraticModel
+) -> Scores:
+    scores = _blank(rows)
+    covariances = [
+        shrink(classes.withins[k], alpha, classes.target(k, target))
+        for k, (alpha, target) in enumerate(choices)
+    ]
+    if not all(_has_closed_form(covariance) for covariance in covariances):
+        return scores
+    precisions = [
+        None if covariance.added is None else metric.precision_diagonal(covariance.added)
+        for covariance, metric in zip(covariances, model.metrics, strict=True)
+    ]
+    for own, picks in _groups(rows):
+        removal = Removal.of(rows, picks, min(classes.divisors[own], classes.pool_divisor))
+        residuals = _residuals(rows, picks, model.means[own], classes.pool)
+        scores.sound[picks] = removal.possible
+        for k, covariance in enumerate(covariances):
+            # The row's weight in class k's scatter, as a share of that class's divisor.
+            weights = removal.weights * (1.0 if k == own else classes.pooling)
+            weights = weights / (classes.divisors[k] or 1.0)
+            gaps = residuals * removal.growth[:, None]
+            if k != own:
+                gaps = residuals + (model.offsets[own] - model.offsets[k])
+            shares = None
+            if covariance.added is not None:
+                shares = _class_shares(classes, k, choices[k], removal, weights, residuals)
+            distances, log_det, sound = _class_distances(
+                model,
+                k,
+                covariance,
+                residuals,
+                gaps,
+                weights * removal.growth,
+                shares,
+                precisions[k],
+            )
+            distances *= 1 - weights
+            distances += np.square(model.separators.levels[own] - model.separators.levels[k]).sum()
+            log_det -= model.metrics[k].rank * np.log1p(-weights)
+            scores.values[picks, k] = model.log_priors[k] - (distances + log_det) / 2
+            scores.sound[picks] &= sound
+    return scores
+
+
+def _class_shares(
+    classes: ClassCovariances,
+    k: int,
+    choice: Choice,
+    removal: Removal,
+    weights: Floats,
+    residuals: Floats,
+) -> Floats:
+    """What is left of each variance in class k's target, at the full-data divisor."""
+    target = classes.target(k, choice.target)
+    if choice.target == "identity":
+        squares = _mean_square(residuals, float(target[0]), target)
+    else:
+        squares = np.square(residuals * reciprocal(target))
+    in_target = removal.weights / classes.pool_divisor if choice.target == "pooled" else weights
+    shares: Floats = 1 - (in_target * removal.growth)[:, None] * squares
+    shares *= ((1 - weights) / (1 - in_target))[:, None]
+    return shares
+
+
+def _class_distances(
+    model: QuadraticModel,
+    k: int,
+    covariance: Covariance,
+    residuals: Floats,
+    gaps: Floats,
+    lost: Floats,
+    shares: Floats | None,
+    precision: Floats | None,
+) -> tuple[Floats, Floats, Mask]:
+    """Squared lengths of `gaps`, and log determinants, under class k's downdated covariance."""
+    metric = model.metrics[k]
+    white = metric.whiten(gaps)
+    distances, log_det = np.square(white).sum(axis=1), np.full(len(gaps), model.log_dets[k])
+    if shares is None and not lost.any():
+        return distances, log_det, np.ones(len(gaps), bool)
+    own = metric.whiten(residuals)
+    leverage, along = np.square(own).sum(axis=1), (own * white).sum(axis=1)
+    beta, sound = amplification(covariance.share * lost, leverage)
+    distances += beta * np.square(along)
+    log_det -= np.log1p(beta * leverage)
+    if shares is not None and precision is not None:
+        # Each variance of the target changes too. Take those changes one at a time.
+        solved = metric.adjoint(white + (beta * along)[:, None] * own) * covariance.added
+        precision = precision + beta[:, None] * np.square(metric.adjoint(own) * covariance.added)
+        sound &= shares.min(axis=1) > LEAST_REMAINDER
+        remainders = np.maximum(1 - (1 - shares) * precision, LEAST_REMAINDER)
+        distances += (np.square(solved) * (1 - shares) / remainders).sum(axis=1)
+        log_det += np.log(remainders).sum(axis=1)
+    return distances, log_det, sound
+
+
+def quadratic(
+    rows: Rows, classes: ClassCovariances, choices: Sequence[Choice], model: QuadraticModel
+) -> Scores:
+    """Return the scores, and the rows that the closed form gave."""
+
+    def refit(rest: Rows, priors: tuple[float, ...], present: Indices) -> Model:
+        settings = classes.settings._replace(priors=priors)
+        others = ClassCovariances(observe(rest, per_class=True), settings)
+        kept = [others.feasible(k, choices[old]) for k, old in enumerate(present.tolist())]
+        return assemble(others, kept, [others.whiten(k, choice) for k, choice in enumerate(kept)])
+
+    scores = quadratic_closed_form(rows, classes, choices, model)
+    _refit_unsound(rows, model, scores, refit)
+    return scores
+
+
+def _blank(rows: Rows) -> Scores:
+    n = len(rows.codes)
+    return Scores(np.zeros((n, len(rows.classes))), np.zeros(n, bool))
+
+
+def _has_closed_form(covariance: Covariance) -> bool:
+    """On wide data with no shrinkage, the pseudo-inverse depends on units that every row moves."""
+    within = covariance.within
+    columns = within.n_varying
+    return covariance.added is not None or within.sample.evidence(columns) > columns
+
+
+def _groups(rows: Rows) -> Iterator[tuple[int, Indices]]:
+    """The rows of each class, in slabs."""
+    order = np.argsort(rows.codes, kind="stable")
+    width = max(rows.table.shape[1], len(rows.classes))
+    for k, picks in enumerate(np.split(order, np.cumsum(np.bincount(rows.codes))[:-1])):
+        for part in slabs(len(picks), width, max(2**17, 16 * width)):
+            yield k, picks[part]
+
+
+def _residuals(rows: Rows, picks: Indices, mean: Floats, within: Within) -> Floats:
+    varies = None if within.n_varying == len(mean) else (within.spread > 0) * 1.0
+    return to_dense(rows.table.take(picks).adjusted(mean, None, varies))
+
+
+def _mean_square(residuals: Floats, unit: float, added: Floats) -> Floats:
+    """Each row's mean square over each added variance. `unit` keeps the squares in range."""
+    means = np.square(residuals / unit).mean(axis=1, keepdims=True)
+    return means * np.square(unit * reciprocal(added))  # type: ignore[no-any-return]
+
+
+def _refit_unsound(
+    rows: Rows,
+    model: Model,
+    scores: Scores,
+    refit: Callable[[Rows, tuple[float, ...], Indices], Model],
+) -> None:
+    unsound = np.flatnonzero(~scores.sound).tolist()
+    for done, i in enumerate(unsound):
+        _progress.report("refits", done, len(unsound))
+        weights = np.ones(len(rows.codes)) if rows.weights is None else rows.weights.copy()
+        weights[i] = 0.0
+        rest = rows.relabelled(rows.classes, rows.codes, weights)
+        present = np.searchsorted(rows.classes, rest.classes)
+        scores.values[i] = -np.inf  # A class of one row is gone without it.
+        if len(present) == 1:
+            scores.values[i, present] = 0.0
+            continue
+        with _progress.reporting(None):
+            other = refit(rest, tuple(model.priors[present].tolist()), present)
+        values = other.classify(rows.table.between(i, i + 1), Request(LOG_PROBA), other.log_priors)
+        if values is None:
+            raise ComputationError(f"the scores of row {i} overflow once it is left out")
+        scores.values[i, present] = values[0]
+    if unsound:
+        _progress.report("refits", len(unsound), len(unsound))

@@ -1,0 +1,103 @@
+"""The steps of an LDA fit."""
+
+from __future__ import annotations
+
+from discrim import _progress
+from discrim._fit.covariance import Covariance
+from discrim._fit.cross_validation import cross_validate
+from discrim._fit.model import LinearModel, too_few_axes
+from discrim._fit.pca import Components
+from discrim._fit.sample import THIN_RATIO, Sample
+from discrim._fit.settings import Settings, centred_means, check_sizes, class_priors, log_of
+from discrim._fit.shrinkage import InTargetUnits, ledoit_wolf, oas, shrink, target_spread
+from discrim._fit.solvers import solve
+from discrim._fit.within import Within, pooled
+from discrim._types import Floats
+from discrim.errors import DiscrimWarning, InvalidInputError, ThinDataWarning
+from discrim.options import CV, NO_SHRINKAGE, OAS, Adaptive, LedoitWolf, Manual, Shrinkage
+
+CV_SIZE = 2000  # Above this min(n, p), the default does not pay for an eigendecomposition.
+
+
+def fit_linear(
+    sample: Sample, settings: Settings, covariance: Covariance | None = None
+) -> LinearModel:
+    """Fit a model. A given `covariance` takes the place of the pooled and shrunk one."""
+    moments, wanted = sample.moments, settings.n_components
+    check_sizes(moments, settings)
+    if wanted is not None:
+        check_axis_count(
+            wanted, len(moments.classes), settings.pca_components or moments.n_features
+        )
+    priors = class_priors(settings.priors, moments.classes, moments.totals / moments.total)
+    points = reduced_points = centred_means(moments, priors)
+
+    components = None
+    if settings.pca_components is not None:
+        components = Components(sample, settings.pca_components)
+        sample, reduced_points = components.sample, components.project(points)
+    applied, notices = NO_SHRINKAGE, []
+    if covariance is None:
+        within = pooled(sample, settings.unbiased)
+        covariance, applied, notices = _regularise(within, reduced_points[:-1], priors, settings)
+    _progress.report("solve", 0, 1)
+    solution = solve(covariance, reduced_points, settings.solver)
+    if components is not None:
+        solution = components.lift(solution)
+
+    model = LinearModel(
+        moments.classes, moments.names, priors, moments.means, points[-1], points[:-1],
+        notices + solution.notices, solution, applied, wanted,
+    )  # fmt: skip
+    if wanted is not None:
+        available = model.rank if solution.span is None else len(model.axes.directions)
+        if wanted > available:
+            raise too_few_axes(wanted, available)
+    _progress.report("solve", 1, 1)
+    return model
+
+
+def check_axis_count(wanted: int, classes: int, features: int) -> None:
+    most = min(classes - 1, features)
+    if wanted > most:
+        raise InvalidInputError(
+            f"n_components={wanted} is above min(classes - 1, features) = {most}; ask for fewer"
+        )
+
+
+def _regularise(
+    within: Within, offsets: Floats, priors: Floats, settings: Settings
+) -> tuple[Covariance, Manual, list[DiscrimWarning]]:
+    rule: Shrinkage = settings.shrinkage or NO_SHRINKAGE
+    columns, evidence = within.n_varying, None
+    if isinstance(rule, Adaptive):
+        evidence = within.sample.evidence(columns)
+        if evidence >= THIN_RATIO * columns:
+            rule = NO_SHRINKAGE
+        elif not within.sample.chunks:
+            rule = OAS()
+        else:
+            rule = CV() if min(evidence + len(priors), columns) <= CV_SIZE else LedoitWolf()
+    if rule is NO_SHRINKAGE and not settings.ridge:
+        return Covariance(within, tolerance=settings.tolerance), NO_SHRINKAGE, []
+
+    target = target_spread(within, rule.target)
+    if isinstance(rule, Manual):
+        return shrink(within, rule.alpha, target, settings.ridge, settings.tolerance), rule, []
+    scaled = InTargetUnits(within, target)
+    if isinstance(rule, CV):
+        alpha = cross_validate(scaled, offsets, log_of(priors))
+    else:
+        alpha = oas(scaled) if isinstance(rule, OAS) else ledoit_wolf(scaled)
+    applied = Manual(alpha, rule.target)
+    notices: list[DiscrimWarning] = []
+    if evidence is not None:
+        notices.append(
+            ThinDataWarning(
+                f"{evidence} degrees of freedom are few for {columns} varying columns, so the "
+                f"covariance was shrunk by {alpha:.3g} toward its diagonal, as chosen by "
+                f"Shrinkage.{type(rule).__name__}(). To choose otherwise, or to silence this, "
+                'pass shrinkage="cv", "auto", a number, or None'
+            )
+        )
+    return scaled.shrunk(alpha, settings.ridge, settings.tolerance), applied, notices

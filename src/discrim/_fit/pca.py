@@ -1,0 +1,103 @@
+"""Reduce a sample to its principal components, and carry a solution back to the features."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from discrim._fit.factor import descending_eigh
+from discrim._fit.metric import Metric, SubspaceMetric
+from discrim._fit.moments import as_one_class
+from discrim._fit.residuals import Residuals
+from discrim._fit.sample import Sample, observe
+from discrim._fit.sample_space import principal_axes
+from discrim._fit.separators import Separators
+from discrim._fit.shrinkage import InTargetUnits, target_spread
+from discrim._fit.solvers import Solution
+from discrim._fit.within import Within
+from discrim._kernels.matmul import inner, matmul
+from discrim._kernels.table import Table
+from discrim._types import EPS, Floats
+from discrim.errors import ComputationError, InvalidInputError
+
+
+class Components:
+    """The leading eigenvectors of the total covariance, in the features' own units."""
+
+    def __init__(self, sample: Sample, count: int) -> None:
+        moments, rows = sample.moments, sample.rows
+        most = min(moments.n_features, moments.n_rows - 1)
+        if count > most:
+            raise InvalidInputError(
+                f"pca_components={count} is above min(features, rows - 1) = {most}; ask for fewer"
+            )
+        chunks = ()
+        if rows is not None:
+            chunks = (rows.relabelled(rows.classes[:1], np.zeros_like(rows.codes), rows.weights),)
+        total = Sample(as_one_class(moments if chunks else sample.full), chunks)
+        within = Within(total, 1 / moments.total)
+        scaled = InTargetUnits(within, target_spread(within, "identity"))
+        if scaled.is_wide:
+            variances, basis = principal_axes(scaled.residuals, scaled.second_moment, count)
+        else:
+            variances, basis = descending_eigh(scaled.second_moment)
+        floor = np.square(within.noise * scaled.scales * (within.spread > 0)).min()
+        floor = max(floor, most * EPS * variances.max(initial=0.0))
+        available = int(np.count_nonzero(variances > floor))
+        if available < count:
+            raise ComputationError(
+                f"pca_components={count}, but the data has only {available} principal components "
+                "above rounding; ask for fewer, or put the columns on one scale"
+            )
+        self._basis = np.ascontiguousarray(basis[:count]) * (within.spread > 0)
+        self._scales = scaled.scales
+        self._total, self._spread = total, within.spread
+        self.sample = self._reduce(sample)
+
+    def project(self, points: Floats) -> Floats:
+        return inner(points * self._scales, self._basis)
+
+    def _reduce(self, sample: Sample) -> Sample:
+        centre, rows = self._total.moments.means, sample.rows
+        if rows is not None:
+            scores = Residuals(self._total.chunks[0], centre, self._scales, None).forward(
+                self._basis
+            )
+            table, exact = Table.of_array(scores.T), np.dtype(np.float64)
+            reduced = observe(replace(rows, table=table, dtype=exact, eps=EPS, names=None))
+            reduced.moments.counts = sample.moments.counts
+            return reduced
+        moments = sample.full
+        directions = self._basis * self._scales * (1.0 if moments.units is None else moments.units)
+        scatter = inner(matmul(directions, moments.scatter), directions)
+        np.fill_diagonal(scatter, np.maximum(scatter.diagonal(), 0.0))
+        return Sample(
+            replace(
+                moments,
+                anchors=self.project(moments.anchors - centre),
+                deviations=self.project(moments.deviations),
+                scatter=(scatter + scatter.T) / 2,
+                units=None,
+                eps=EPS,
+                names=None,
+            )
+        )
+
+    def lift(self, solution: Solution) -> Solution:
+        scales, basis = self._scales, self._basis
+
+        def make_metric() -> Metric:
+            metric = solution.make_metric()
+            whitening = np.ascontiguousarray(metric.whiten(np.eye(len(basis))).T)
+            return SubspaceMetric(whitening, metric.covariance, scales, basis, fills_space=False)
+
+        directions, levels = solution.separators
+        return Solution(
+            matmul(solution.coefficients, basis) * scales,
+            self._spread,
+            make_metric,
+            Separators(matmul(directions, basis) * scales, levels),
+            solution.notices,
+            solution.rank,
+        )

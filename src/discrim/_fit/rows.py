@@ -1,0 +1,118 @@
+"""Training rows with their classes and weights."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from discrim._fit.tables import as_table, copy_of, stack
+from discrim._kernels.distinct import distinct_rows
+from discrim._kernels.labels import weigh
+from discrim._kernels.table import Table
+from discrim._types import Array, Codes, Floats, Indices
+from discrim.errors import InvalidInputError
+
+
+@dataclass(eq=False, repr=False)
+class Rows:
+    """Every class has a row of positive weight. The table may still be the user's own memory."""
+
+    table: Table
+    dtype: np.dtype[Any]  # The smallest type that is known to hold the entries exactly.
+    eps: float | Floats  # The relative rounding of the input, for all columns or for each.
+    names: tuple[str, ...] | None
+    classes: Array
+    codes: Codes
+    weights: Floats | None
+    counts: Indices  # By class: rows of positive weight, and their total weight.
+    totals: Floats
+    owned: bool = False
+
+    def relabelled(self, classes: Array, codes: Codes, weights: Floats | None) -> Rows:
+        """The same table with other classes or weights. Classes left without weight go."""
+        given = np.ones(len(codes)) if weights is None else weights
+        counts, totals = weigh(codes, given, len(classes))
+        present = counts > 0
+        if not present.all():
+            codes = np.maximum(np.cumsum(present) - 1, 0).astype(np.int32)[codes]
+            classes, counts, totals = classes[present], counts[present], totals[present]
+        return replace(
+            self, classes=classes, codes=codes, weights=weights, counts=counts, totals=totals
+        )
+
+    def take(self, picks: Indices) -> Rows:
+        weights = None if self.weights is None else self.weights[picks]
+        rows = replace(self, table=self.table.take(picks), owned=False)
+        return rows.relabelled(self.classes, self.codes[picks], weights)
+
+    def by_class(self) -> list[Rows]:
+        # NumPy sorts 16-bit keys by radix.
+        keys = self.codes.astype(np.uint16) if len(self.classes) < 2**16 else self.codes
+        order = np.argsort(keys, kind="stable")
+        if self.weights is not None:
+            order = order[self.weights[order] > 0]
+        return [
+            replace(
+                self,
+                table=self.table.take(picks),
+                classes=self.classes[k : k + 1],
+                codes=np.zeros(len(picks), np.int32),
+                weights=None if self.weights is None else self.weights[picks],
+                counts=self.counts[k : k + 1],
+                totals=self.totals[k : k + 1],
+                owned=False,
+            )
+            for k, picks in enumerate(np.split(order, np.cumsum(self.counts)[:-1]))
+        ]
+
+    def distinct(self, limit: int) -> Rows | None:
+        """One row, with their weight, for each set of equal rows; None if `limit` rows differ."""
+        found = distinct_rows(self.table, self.codes, self.weights, limit)
+        if found is None:
+            return None
+        firsts, weights = found
+        rows = replace(self, table=self.table.take(firsts), owned=False)
+        return rows.relabelled(self.classes, self.codes[firsts], weights)
+
+    def own(self) -> Rows:
+        """The rows of positive weight, in memory that the user cannot change."""
+        if self.owned:
+            return self
+        rows = self if self.weights is None else self.take(np.flatnonzero(self.weights))
+        return replace(rows, table=as_table(copy_of(rows.table, rows.dtype)), owned=True)
+
+
+def join_classes(groups: Sequence[Array]) -> Array:
+    """Return the sorted union of sets of classes."""
+    first = groups[0]
+    if len({is_text(classes) for classes in groups}) > 1:
+        raise InvalidInputError("some labels are text and others are numbers; use one kind")
+    if all(c.dtype == first.dtype and np.array_equal(c, first) for c in groups[1:]):
+        return first
+    return np.unique(np.concatenate(groups))
+
+
+def is_text(classes: Array) -> bool:
+    return classes.dtype.kind in "OUS"
+
+
+def join_rows(chunks: Sequence[Rows]) -> Rows:
+    if len(chunks) == 1:
+        return chunks[0]
+    classes = join_classes([chunk.classes for chunk in chunks])
+    codes = [np.searchsorted(classes, chunk.classes)[chunk.codes] for chunk in chunks]
+    weights = None
+    if any(chunk.weights is not None for chunk in chunks):
+        weights = np.concatenate(
+            [np.ones(len(c.codes)) if c.weights is None else c.weights for c in chunks]
+        )
+    dtype = np.result_type(*{chunk.dtype for chunk in chunks})
+    eps = chunks[0].eps
+    for chunk in chunks[1:]:
+        eps = np.maximum(eps, chunk.eps)
+    table = as_table(stack([chunk.table for chunk in chunks], dtype))
+    rows = replace(chunks[0], table=table, dtype=dtype, eps=eps, owned=True)
+    return rows.relabelled(classes, np.concatenate(codes).astype(np.int32), weights)

@@ -1,0 +1,137 @@
+"""All that a fit may read: the moments, and the rows for as long as they are at hand."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from discrim._fit.moments import Moments, measure, merge
+from discrim._fit.rows import Rows, join_rows
+from discrim._fit.tables import require_finite
+from discrim._kernels.sparse import count_stored
+from discrim._lazy import lazy
+from discrim.errors import NonFiniteError
+
+THIN_RATIO = 2  # Data is thin with fewer degrees of freedom than this for each column.
+LARGE_P = 1024  # Above this, LSQR works from rows that are kept, and forms no p × p matrix.
+
+
+@dataclass(eq=False, repr=False)
+class Sample:
+    """Without chunks, the whole scatter is in the moments or in the parts."""
+
+    moments: Moments
+    chunks: tuple[Rows, ...] = ()  # Every row, or none. Equal rows may be one weighted row.
+    parts: tuple[Sample, ...] = ()  # One for each class, where class covariances are wanted.
+
+    @lazy
+    def rows(self) -> Rows | None:
+        return join_rows(self.chunks) if self.chunks else None
+
+    @lazy
+    def full(self) -> Moments:
+        """The moments with the whole scatter."""
+        if self.moments.is_full:
+            return self.moments
+        if self.parts:
+            return merge([part.full for part in self.parts])
+        assert self.rows is not None
+        measured = measure(self.rows, full=True)
+        measured.counts = self.moments.counts  # Weighted rows may stand for repeated ones.
+        return measured
+
+    @lazy
+    def few_rows(self) -> Rows | None:
+        """The distinct rows, if they are too few to span the columns."""
+        if self.rows is None:
+            return None
+        return self.rows.distinct(self.moments.n_features + len(self.moments.classes))
+
+    def evidence(self, columns: int) -> int:
+        """The degrees of freedom for that many columns. Repeated rows do not fill a space."""
+        dof = self.moments.dof
+        if dof < columns or self.few_rows is None:
+            return dof
+        distinct = len(self.few_rows.codes) - len(self.moments.classes)
+        return distinct if distinct < columns else dof
+
+    @property
+    def owns_rows(self) -> bool:
+        return bool(self.chunks) and all(chunk.owned for chunk in self.chunks)
+
+    @lazy
+    def retained(self) -> Sample:
+        """What a model or a stream holds on to: the rows only while they are light."""
+        parts = tuple(part.retained for part in self.parts)
+        if self.chunks and _are_light(self.moments, self.chunks):
+            return Sample(self.moments, tuple(chunk.own() for chunk in self.chunks), parts)
+        chunks = () if self.few_rows is None else (self.few_rows.own(),)
+        return Sample(self.moments if parts else self.full, chunks, parts)
+
+    def without_rows(self) -> Sample | None:
+        """The sample as moments alone, or None if the default fit would miss its rows."""
+        if self.chunks or any(part.chunks for part in self.parts):
+            return None
+        return self
+
+
+def _are_light(size: Moments | Rows, chunks: tuple[Rows, ...]) -> bool:
+    """Whether the rows take little more room than their scatter would."""
+    p = chunks[0].table.shape[1]
+    if sum(size.counts.tolist()) - len(size.classes) < THIN_RATIO * p:
+        return True
+    return (
+        p > LARGE_P
+        and all(chunk.table.is_sparse for chunk in chunks)
+        and sum(count_stored(chunk.table) for chunk in chunks) < p * p
+    )
+
+
+def observe(rows: Rows, per_class: bool = False, lean: bool = False) -> Sample:
+    """Measure rows. With `lean`, a large scatter waits until it is asked for."""
+    p = rows.table.shape[1]
+    light = _are_light(rows, (rows,))
+    given = rows
+    try:
+        if (light or per_class) and rows.counts.sum() < len(rows.codes):
+            require_finite(rows.table, rows.names)  # Rows of no weight will not be read.
+        if light:
+            rows = rows.own()  # Results that are built later must not read the user's memory.
+        if per_class:
+            parts = tuple(observe(part, lean=lean) for part in rows.by_class())
+            return Sample(merge([_diagonal(part.moments) for part in parts]), (rows,), parts)
+        wide = light and rows.counts.sum() - len(rows.classes) < p
+        return Sample(measure(rows, full=not (wide or (lean and light and p > LARGE_P))), (rows,))
+    except NonFiniteError:
+        require_finite(given.table, given.names)  # Count rows as the user does.
+        raise
+
+
+def _diagonal(moments: Moments) -> Moments:
+    return Moments(
+        moments.classes, moments.counts, moments.totals, moments.anchors, moments.deviations,
+        moments.squares, moments.units, moments.eps, moments.names,
+    )  # fmt: skip
+
+
+def combine(first: Sample, second: Sample) -> Sample:
+    """Merge two retained samples. The result has parts if both have them."""
+    chunks = first.chunks + second.chunks if first.chunks and second.chunks else ()
+    parts: tuple[Sample, ...] = ()
+    if first.parts and second.parts:
+        moments = merge([_diagonal(first.moments), _diagonal(second.moments)])
+        parts = _combine_parts(moments, first.parts + second.parts)
+    else:
+        moments = merge([first.moments, second.moments]) if chunks else first.moments
+        if not (chunks and (moments.is_full or _are_light(moments, chunks))):
+            moments = merge([first.full, second.full])
+    return Sample(moments, chunks, parts).retained
+
+
+def _combine_parts(moments: Moments, parts: tuple[Sample, ...]) -> tuple[Sample, ...]:
+    by_class: dict[int, Sample] = {}
+    for part in parts:
+        k = int(np.searchsorted(moments.classes, part.moments.classes)[0])
+        by_class[k] = combine(by_class[k], part) if k in by_class else part
+    return tuple(by_class[k] for k in range(len(by_class)))

@@ -1,0 +1,115 @@
+"""The within-class covariance S, before shrinkage: a weighted sum of class scatters."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from discrim._fit.residuals import Residuals
+from discrim._fit.sample import Sample
+from discrim._fit.tables import slabs
+from discrim._kernels.cholesky import scale_both_sides
+from discrim._kernels.matmul import outer
+from discrim._types import Floats, Indices
+
+
+class Within:
+    """S = the sum over `terms` of weight × scatter.
+
+    `sample` holds the rows of all the terms, and `class_weights` is the weight that the terms
+    give to each of its classes in all.
+    """
+
+    def __init__(
+        self,
+        sample: Sample,
+        class_weights: float | Floats,
+        terms: Sequence[tuple[float, Sample]] | None = None,
+    ) -> None:
+        self.sample = sample
+        self.class_weights = class_weights
+        self._terms = terms or [(float(class_weights), sample)]
+        moments = sample.moments
+        spread, *others = (math.sqrt(w) * term.moments.lengths() for w, term in self._terms)
+        for other in others:
+            spread = np.hypot(spread, other)
+
+        self.noise: Floats = np.hypot(np.abs(moments.means).max(axis=0), spread)
+        """The spread that rounding of the input can explain."""
+        self.noise *= 2 * moments.eps
+        varies = spread > self.noise
+        self.n_varying = int(np.count_nonzero(varies))
+        self.spread: Floats = spread if self.n_varying == len(spread) else spread * varies
+        """The standard deviations; zero for columns that vary by rounding alone."""
+
+    def detach(self) -> None:
+        self.sample = self.sample.retained
+        self._terms = [(weight, term.retained) for weight, term in self._terms]
+
+    def mean_spread(self) -> float:
+        """The square root of the mean variance."""
+        largest = float(self.spread.max())
+        return largest and largest * math.sqrt(np.square(self.spread / largest).mean())
+
+    def effective_count(self) -> float:
+        """The number of equally weighted rows that would estimate S as well."""
+        weights = self.class_weights / np.max(self.class_weights)
+        weighted = weights * self.sample.moments.totals
+        return float(weighted.sum() / (weights * weighted).sum() * weighted.sum())
+
+    def matrix(self, keep: Indices | None, scales: Floats) -> Floats:
+        """S over the columns in `keep`, times `scales` on both sides. It is a new array."""
+        if self.n_varying < len(scales):
+            scales = scales * (self.spread > 0)
+        if keep is not None and 2 * len(keep) < len(scales) and not self.sample.moments.is_full:
+            residuals = self.residuals(scales)
+            if residuals is not None:  # Do not build a p × p matrix for a few columns.
+                result = np.zeros((len(keep), len(keep)))
+                for part in slabs(*residuals.shape, entries=2**21):
+                    block = residuals.dense(part)[:, keep]
+                    result += outer(block, block)
+                return result
+        for index, (weight, term) in enumerate(self._terms):
+            moments = term.full
+            factors = scales * math.sqrt(weight)
+            if moments.units is not None:
+                factors *= moments.units
+            if keep is not None:
+                factors = factors[keep]
+            if index == 0:
+                result = scale_both_sides(moments.scatter, keep, factors)
+            else:
+                result += scale_both_sides(moments.scatter, keep, factors)
+        return result
+
+    def row_roots(self) -> Floats:
+        """The square root of each row's weight in S."""
+        rows = self.sample.rows
+        assert rows is not None
+        weights = np.broadcast_to(self.class_weights, len(rows.classes))[rows.codes]
+        return np.sqrt(weights if rows.weights is None else weights * rows.weights)
+
+    def residuals(self, scales: Floats) -> Residuals | None:
+        """Z with Z'Z = S times `scales` on both sides, or None if the rows are gone."""
+        rows, means = self.sample.rows, self.sample.moments.means
+        if rows is None:
+            return None
+        scales = scales * (self.spread > 0)
+        if rows.weights is None and isinstance(self.class_weights, float):
+            return Residuals(rows, means, scales * math.sqrt(self.class_weights), None)
+        return Residuals(rows, means, scales, self.row_roots())
+
+
+def pooled(sample: Sample, unbiased: bool) -> Within:
+    return Within(sample, 1 / divisor(sample, unbiased))
+
+
+def divisor(sample: Sample, unbiased: bool) -> float:
+    return sample.moments.total - unbiased * len(sample.moments.classes)
+
+
+def reciprocal(values: Floats) -> Floats:
+    """1 / values, and 0 where they are 0."""
+    return np.divide(1.0, values, out=np.zeros(values.shape), where=values != 0)

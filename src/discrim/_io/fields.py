@@ -1,0 +1,98 @@
+"""Typed, checked access to a tree that came from a file."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar
+
+import numpy as np
+
+from discrim._types import Array, Floats
+from discrim.errors import ModelFileError
+
+T = TypeVar("T")
+Shape = tuple[int | None, ...]
+
+
+def damaged(key: str) -> ModelFileError:
+    return ModelFileError(f"the file is damaged: its {key!r} is missing or does not fit the rest")
+
+
+class Fields:
+    def __init__(self, tree: Any, key: str = "content") -> None:
+        if not isinstance(tree, dict):
+            raise damaged(key)
+        self.tree: dict[str, Any] = tree
+
+    def has(self, key: str) -> bool:
+        if key not in self.tree:
+            raise damaged(key)
+        return self.tree[key] is not None
+
+    def value(self, key: str, kind: type[T]) -> T:
+        value = self.tree.get(key)
+        if type(value) is not kind:
+            raise damaged(key)
+        return value
+
+    def count(self, key: str, least: int, most: int) -> int | None:
+        if not self.has(key):
+            return None
+        if not least <= self.value(key, int) <= most:
+            raise damaged(key)
+        return self.value(key, int)
+
+    def child(self, key: str) -> Fields:
+        return Fields(self.tree.get(key), key)
+
+    def children(self, key: str, count: int) -> list[Fields]:
+        if len(self.value(key, list)) != count:
+            raise damaged(key)
+        return [Fields(tree, key) for tree in self.tree[key]]
+
+    def array(self, key: str, shape: Shape, dtype: Any = None) -> Array:
+        """An array of the given shape, in which None stands for any size."""
+        array = self.value(key, np.ndarray)
+        if (
+            array.ndim != len(shape)
+            or any(
+                size not in (None, found) for size, found in zip(shape, array.shape, strict=True)
+            )
+            or (dtype is not None and array.dtype != dtype)
+        ):
+            raise damaged(key)
+        return np.require(array, requirements="CA")
+
+    def floats(self, key: str, *shape: int | None, least: float = -np.inf) -> Floats:
+        array = self.array(key, shape, np.float64)
+        if not (np.isfinite(array) & (array >= least)).all():
+            raise damaged(key)
+        return array
+
+    def labels(self, key: str) -> Array:
+        """An array of plain values, or a list of text, which becomes an array of objects."""
+        values = self.tree.get(key)
+        if isinstance(values, list) and all(type(value) is str for value in values):
+            return np.array(values, dtype=object)
+        array = self.array(key, (None,))
+        if array.dtype.kind == "U" and array.view(np.uint32).max(initial=0) > 0x10FFFF:
+            raise damaged(key)
+        return array
+
+    def classes(self, least: int) -> Array:
+        classes = self.labels("classes")
+        if len(classes) < least or not (classes[:-1] < classes[1:]).all():
+            raise damaged("classes")
+        return classes
+
+    def names(self, columns: int) -> tuple[str, ...] | None:
+        if not self.has("names"):
+            return None
+        names = self.value("names", list)
+        if len(names) != columns or not all(type(name) is str for name in names):
+            raise damaged("names")
+        return tuple(names)
+
+
+def plain_labels(labels: Array) -> Array | list[str]:
+    """The form that `Fields.labels` reads."""
+    return labels.tolist() if labels.dtype.kind == "O" else labels  # type: ignore[no-any-return]

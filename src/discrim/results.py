@@ -1,0 +1,41 @@
+"""What `leave_one_out` returns."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from discrim._fit.rows import Rows
+from discrim._types import Array, Floats, Mask
+
+__all__ = ["LeaveOneOut"]
+
+
+class LeaveOneOut(NamedTuple):
+    """Each row as classified by the model that was fitted without it."""
+
+    classes: Array
+    proba: Floats
+    """(n, K) posterior probabilities."""
+    labels: Array
+    confusion: Array
+    """(K, K) counts, or total weights: true class by row, predicted class by column."""
+    error_rate: float
+    refitted: Mask
+    """The rows that needed a real refit."""
+
+    def __repr__(self) -> str:
+        return f"<LeaveOneOut of {len(self.labels):,} rows: error rate {self.error_rate:.4g}>"
+
+
+def summarise(rows: Rows, scores: Floats, closed_form: Mask) -> LeaveOneOut:
+    winners, count = scores.argmax(axis=1), len(rows.classes)
+    proba = np.exp(scores - scores.max(axis=1, keepdims=True))
+    proba /= proba.sum(axis=1, keepdims=True)
+    cells = rows.codes.astype(np.intp) * count + winners
+    confusion = np.bincount(cells, rows.weights, count * count).reshape(count, count)
+    error_rate = float(np.average(winners != rows.codes, weights=rows.weights))
+    return LeaveOneOut(
+        rows.classes.copy(), proba, rows.classes[winners], confusion, error_rate, ~closed_form
+    )
