@@ -128,6 +128,13 @@ def test_rounding_level_stops_before_the_null_space_grows(form, size, rank):
     assert np.abs(x - rhs @ np.linalg.pinv(matrix, 1e-10).T).max() < 1e-12
 
 
+@pytest.mark.parametrize("n", [*range(1, 70, 3), 1000])
+def test_one_right_hand_side_at_every_width(n):
+    matrix, b = normal(2 * n + 201, n), normal(2 * n + 201)
+    x, _ = solve(matrix, b, max_iterations=4)
+    assert_close(x, scipy_lsqr(matrix, b, atol=0, btol=0, iter_lim=4)[0], 1e-13)
+
+
 def test_each_right_hand_side_stops_by_itself(form):
     matrix = np.diag(np.linspace(1, 2, 50))
     rhs = np.tril(np.ones((51, 50)), -1)[np.random.default_rng(0).permutation(51)]
@@ -167,6 +174,18 @@ def test_zero_or_no_right_hand_side(form):
     assert not x.any()
     assert not any(values.any() for values in report.values())
     assert solve(form(normal(5, 3)), np.zeros((0, 5)))[0].shape == (0, 3)
+
+
+@pytest.mark.parametrize("cap", [0, 1000])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize("place", [(0, 0), (17, 3), (49, 19)])
+def test_a_non_finite_entry_shows_at_once(place, value, cap):
+    matrix = normal(50, 20)
+    matrix[place] = value
+    for b in (normal(50), np.zeros(50), np.eye(50)[5]):
+        _, report = solve(matrix, b, atol=1e-8, conlim=1e8, max_iterations=cap)
+        assert report["iterations"] <= 1
+        assert not np.isfinite(report["normal_residual_norm"])
 
 
 def test_exact_breakdown(form):

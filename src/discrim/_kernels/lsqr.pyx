@@ -114,9 +114,9 @@ cdef struct Pass:
 
 
 cdef inline Py_ssize_t band_rows(const Batch* batch) noexcept nogil:
-    """Several systems load and store more of z, so their bands may outgrow the first cache."""
+    """Each band loads and stores all of z, so bands of long rows may outgrow the first cache."""
     cdef Py_ssize_t fitting = FIRST_CACHE // batch.v.stride // SIDE * SIDE
-    cdef Py_ssize_t least = 4 if batch.v.count == 1 else 16 if batch.v.stride < 1024 else 8
+    cdef Py_ssize_t least = 16 if batch.v.count > 1 and batch.v.stride < 1024 else 8
     return min(max(fitting, least), MAX_BAND)
 
 
@@ -299,7 +299,7 @@ cdef inline Stop reason_to_stop(const Problem* problem, const System* s) noexcep
         return SOLVED_TO_ROUNDING
     if slope <= rounding:
         return LEAST_SQUARES_TO_ROUNDING
-    if condition * rounding >= 1:
+    if not condition * rounding < 1:  # NaN stops here too.
         return SINGULAR_TO_ROUNDING
     return CAPPED if s.iterations >= problem.max_iterations else RUNNING
 
@@ -484,6 +484,9 @@ def lsqr(
 
     `operator` is a matrix A, or has a `shape` and the methods `forward` (V -> V A') and
     `backward` (U -> U A). The report's "stop" holds scipy's codes, where 7 is the cap.
+
+    NaN or infinity in A ends the iteration at once, with a "normal_residual_norm" that is not
+    finite. So a caller need not read A to check it until then.
     """
     cdef Py_ssize_t count = extent(rhs, 0), m, n, k
     cdef list errors = []
