@@ -5,12 +5,13 @@ Input may be any real array or nested list, and is never changed. Results are fl
 
 from __future__ import annotations
 
+import math
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
 from discrim._fit.moments import measure
-from discrim._io.numbers import finite_floats
+from discrim._io.numbers import as_floats, finite_floats
 from discrim._io.parameters import as_count, as_number
 from discrim._io.training import read_rows
 from discrim._kernels import eigen as _eigen
@@ -92,7 +93,11 @@ class PooledScatter(NamedTuple):
 
 
 def _matrix(values: Any) -> Floats:
-    matrix = finite_floats(values, "A")
+    return finite_floats(_unchecked_matrix(values), "A")
+
+
+def _unchecked_matrix(values: Any) -> Floats:
+    matrix = as_floats(values, "A")
     if not matrix.size:
         raise EmptyInputError(f"A has shape {matrix.shape}; it needs rows and columns")
     if matrix.ndim != 2:
@@ -197,7 +202,9 @@ def lsqr(
     vector, or has one right-hand side in each column. Reaching an `iter_lim` that you set is
     reported in the result. Reaching the default limit raises `NotConvergedError`.
     """
-    operator = _ByVectors(A) if hasattr(A, "matvec") or hasattr(A, "tocsr") else _matrix(A)
+    operator = (
+        _ByVectors(A) if hasattr(A, "matvec") or hasattr(A, "tocsr") else _unchecked_matrix(A)
+    )
     rhs, (m, n) = finite_floats(b, "b"), operator.shape
     if rhs.ndim not in (1, 2):
         raise InvalidInputError(f"b must have one or two dimensions, but its shape is {rhs.shape}")
@@ -216,6 +223,10 @@ def lsqr(
         max_iterations=cap,
     )
     stops = report["stop"].tolist()
+    # A bad entry shows after one pass, so the matrix need not be read for it beforehand.
+    suspect = 0 in stops or not math.isfinite(sum(report["normal_residual_norm"].tolist()))
+    if suspect and isinstance(operator, np.ndarray):
+        finite_floats(operator, "A")
     if iter_lim is None and len(STOP_REASONS) - 1 in stops:
         raise NotConvergedError(
             f"LSQR did not converge in {cap} iterations; scale the columns of A, loosen the "

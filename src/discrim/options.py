@@ -38,8 +38,8 @@ class Shrinkage:
     LedoitWolf: ClassVar[type[LedoitWolf]]
     OAS: ClassVar[type[OAS]]
     CV: ClassVar[type[CV]]
-    Auto: ClassVar[LedoitWolf]
-    Adaptive: ClassVar[Adaptive]
+    Auto: ClassVar[Shrinkage]
+    Adaptive: ClassVar[Shrinkage]
 
     target: Target
 
@@ -125,9 +125,9 @@ def as_shrinkage(value: Any) -> Shrinkage | None:
         return _SHRINKAGES[value.lower()]
     if isinstance(value, Real):
         return Manual(value)  # type: ignore[arg-type]
-    for rule in (LedoitWolf, OAS, CV):
-        if value is rule:
-            return rule()
+    for rule in (LedoitWolf(), OAS(), CV()):
+        if value is type(rule):
+            return rule
     raise InvalidParameterError(
         "shrinkage",
         f"{value!r} is not None, a number in [0, 1], a Shrinkage, or one of {list(_SHRINKAGES)}",

@@ -58,11 +58,11 @@ class QDA(Classifier[QuadraticModel]):
 
     def _steps(self, sample: Sample) -> tuple[ClassCovariances, list[Choice], QuadraticModel]:
         # Loaded on first use, so that those who need only LDA do not wait for it.
-        from discrim._fit.quadratic import ClassCovariances, fit_quadratic
-        from discrim._fit.quadratic_cv import resolve_cv
+        from discrim._fit.quadratic import ClassCovariances
+        from discrim._fit.quadratic_cv import fit_by_rule
 
         classes = ClassCovariances(sample, self._settings)
-        model, choices = fit_quadratic(classes, resolve_cv(classes, self._settings.shrinkage))
+        model, choices = fit_by_rule(classes, self._settings.shrinkage)
         return classes, choices, model
 
     def _solve(self, sample: Sample) -> QuadraticModel:

@@ -9,7 +9,7 @@ import numpy as np
 from discrim._fit.metric import Metric
 from discrim._fit.separators import Separators
 from discrim._kernels.matmul import inner, matmul
-from discrim._kernels.svd import svd
+from discrim._kernels.svd import right_svd
 from discrim._types import Floats
 
 NO_SEPARATION = 1e-13  # Of means along an axis: in standard deviations, or as a share of the most.
@@ -27,7 +27,7 @@ def find_axes(
     count = min(len(priors) - 1, metric.rank + len(separators.directions))
     means = np.hstack([metric.whiten(offsets), separators.levels])
     means -= matmul(priors[None], means)
-    _, spreads, turn = svd(means * np.sqrt(priors)[:, None])
+    spreads, turn = right_svd(means * np.sqrt(priors)[:, None])
     spreads = spreads[:count]
     spreads[spreads <= NO_SEPARATION * spreads.max(initial=1.0)] = 0.0
     turn = turn[: np.count_nonzero(spreads)]

@@ -35,7 +35,7 @@ class Removal(NamedTuple):
         return Removal(codes, weights, totals / (totals - weights), possible)
 
 
-def amplification(loss: Floats, leverage: Floats) -> tuple[Floats, Indices, Mask]:
+def amplification(loss: Floats, leverage: Floats) -> tuple[Floats, Mask]:
     """β in (Σ − loss e e')⁻¹ = Σ⁻¹ + β Σ⁻¹e e'Σ⁻¹, and where it can be trusted.
 
     The leverage is e'Σ⁻¹e.

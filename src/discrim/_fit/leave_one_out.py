@@ -16,7 +16,7 @@ from discrim._fit.covariance import Covariance
 from discrim._fit.downdate import LEAST_REMAINDER, Removal, amplification, downdated_distances
 from discrim._fit.linear import fit_linear
 from discrim._fit.model import LinearModel, Model, QuadraticModel
-from discrim._fit.quadratic import Choice, ClassCovariances, assemble
+from discrim._fit.quadratic import Choice, ClassCovariances, build
 from discrim._fit.rows import Rows
 from discrim._fit.sample import Sample, observe
 from discrim._fit.scoring import Request
@@ -36,6 +36,11 @@ class Scores(NamedTuple):
     sound: Mask  # The rows for which they hold.
 
 
+class TargetChange(NamedTuple):
+    added: Floats  # The square roots of the diagonal that shrinkage adds.
+    shares: Floats  # For each row: what is left of that diagonal without it.
+
+
 def linear(rows: Rows, sample: Sample, settings: Settings, model: LinearModel) -> Scores:
     """Return the scores, and the rows that the closed form gave."""
     settings = settings._replace(shrinkage=model.shrinkage, n_components=None, min_class_size=1)
@@ -50,14 +55,14 @@ def linear(rows: Rows, sample: Sample, settings: Settings, model: LinearModel) -
             removal = Removal.of(rows, picks, size)
             residuals = _residuals(rows, picks, model.means[k], within)
             lost = removal.weights * removal.growth / size
-            shares = None
-            if covariance.added is not None:
-                shares = 1 - lost[:, None] * (
-                    alpha * (target == "diagonal") * np.square(residuals * reciprocal(covariance.added))
-                    + identity_part * _mean_square(residuals, within.mean_spread(), covariance.added)
-                )  # fmt: skip
+            change = None
+            if (added := covariance.added) is not None:
+                squares = identity_part * _mean_square(residuals, within.mean_spread(), added)
+                if target == "diagonal":
+                    squares += alpha * np.square(residuals * reciprocal(added))
+                change = TargetChange(added, 1 - lost[:, None] * squares)
             distances, sound = _linear_distances(
-                model, covariance, k, removal, residuals, lost, shares
+                model, k, removal, residuals, covariance.share * lost, change
             )
             distances *= 1 - removal.weights[:, None] / size
             scores.values[picks] = model.log_priors - distances / 2
@@ -72,25 +77,25 @@ def linear(rows: Rows, sample: Sample, settings: Settings, model: LinearModel) -
 
 def _linear_distances(
     model: LinearModel,
-    covariance: Covariance,
     k: int,
     removal: Removal,
     residuals: Floats,
-    lost: Floats,
-    shares: Floats | None,
+    loss: Floats,
+    change: TargetChange | None,
 ) -> tuple[Floats, Mask]:
-    """For rows of class k. `shares` is what is left of each added variance without the row."""
+    """For rows of class k."""
     gaps, between = model.rule.gaps_from(k)
     white = model.metric.whiten(residuals)
     leverage = np.square(white).sum(axis=1)
-    beta, sound = amplification(covariance.share * lost, leverage)
+    beta, sound = amplification(loss, leverage)
     distances, pull = downdated_distances(removal, beta, leverage, -inner(residuals, gaps), between)
-    if shares is not None:
+    if change is not None:
+        added, shares = change
         # A target that still holds the row would give its class away. This adds, for
         # u = Σ'⁻¹(x − μ) = pull × own − gaps, the sum of added² u² (1 / share − 1).
         sound &= shares.min(axis=1) > LEAST_REMAINDER
         excess = 1 / np.maximum(shares, LEAST_REMAINDER) - 1
-        own, gaps = model.metric.adjoint(white) * covariance.added, gaps * covariance.added
+        own, gaps = model.metric.adjoint(white) * added, gaps * added
         distances += np.square(pull) * (excess * np.square(own)).sum(axis=1, keepdims=True)
         distances += inner(excess, np.square(gaps)) - 2 * pull * inner(excess * own, gaps)
     return distances, sound
@@ -106,10 +111,6 @@ def quadratic_closed_form(
     ]
     if not all(_has_closed_form(covariance) for covariance in covariances):
         return scores
-    precisions = [
-        None if covariance.added is None else metric.precision_diagonal(covariance.added)
-        for covariance, metric in zip(covariances, model.metrics, strict=True)
-    ]
     for own, picks in _groups(rows):
         removal = Removal.of(rows, picks, min(classes.divisors[own], classes.pool_divisor))
         residuals = _residuals(rows, picks, model.means[own], classes.pool)
@@ -121,19 +122,12 @@ def quadratic_closed_form(
             gaps = residuals * removal.growth[:, None]
             if k != own:
                 gaps = residuals + (model.offsets[own] - model.offsets[k])
-            shares = None
+            change = None
             if covariance.added is not None:
                 shares = _class_shares(classes, k, choices[k], removal, weights, residuals)
-            distances, log_det, sound = _class_distances(
-                model,
-                k,
-                covariance,
-                residuals,
-                gaps,
-                weights * removal.growth,
-                shares,
-                precisions[k],
-            )
+                change = TargetChange(covariance.added, shares)
+            loss = covariance.share * weights * removal.growth
+            distances, log_det, sound = _class_distances(model, k, residuals, gaps, loss, change)
             distances *= 1 - weights
             distances += np.square(model.separators.levels[own] - model.separators.levels[k]).sum()
             log_det -= model.metrics[k].rank * np.log1p(-weights)
@@ -165,28 +159,28 @@ def _class_shares(
 def _class_distances(
     model: QuadraticModel,
     k: int,
-    covariance: Covariance,
     residuals: Floats,
     gaps: Floats,
-    lost: Floats,
-    shares: Floats | None,
-    precision: Floats | None,
+    loss: Floats,
+    change: TargetChange | None,
 ) -> tuple[Floats, Floats, Mask]:
     """Squared lengths of `gaps`, and log determinants, under class k's downdated covariance."""
     metric = model.metrics[k]
     white = metric.whiten(gaps)
     distances, log_det = np.square(white).sum(axis=1), np.full(len(gaps), model.log_dets[k])
-    if shares is None and not lost.any():
+    if change is None and not loss.any():
         return distances, log_det, np.ones(len(gaps), bool)
     own = metric.whiten(residuals)
     leverage, along = np.square(own).sum(axis=1), (own * white).sum(axis=1)
-    beta, sound = amplification(covariance.share * lost, leverage)
+    beta, sound = amplification(loss, leverage)
     distances += beta * np.square(along)
     log_det -= np.log1p(beta * leverage)
-    if shares is not None and precision is not None:
+    if change is not None:
+        added, shares = change
         # Each variance of the target changes too. Take those changes one at a time.
-        solved = metric.adjoint(white + (beta * along)[:, None] * own) * covariance.added
-        precision = precision + beta[:, None] * np.square(metric.adjoint(own) * covariance.added)
+        solved = metric.adjoint(white + (beta * along)[:, None] * own) * added
+        precision = beta[:, None] * np.square(metric.adjoint(own) * added)
+        precision += metric.precision_diagonal(added)
         sound &= shares.min(axis=1) > LEAST_REMAINDER
         remainders = np.maximum(1 - (1 - shares) * precision, LEAST_REMAINDER)
         distances += (np.square(solved) * (1 - shares) / remainders).sum(axis=1)
@@ -202,8 +196,7 @@ def quadratic(
     def refit(rest: Rows, priors: tuple[float, ...], present: Indices) -> Model:
         settings = classes.settings._replace(priors=priors)
         others = ClassCovariances(observe(rest, per_class=True), settings)
-        kept = [others.feasible(k, choices[old]) for k, old in enumerate(present.tolist())]
-        return assemble(others, kept, [others.whiten(k, choice) for k, choice in enumerate(kept)])
+        return build(others, [others.feasible(k, choices[old]) for k, old in enumerate(present)])
 
     scores = quadratic_closed_form(rows, classes, choices, model)
     _refit_unsound(rows, model, scores, refit)
@@ -232,7 +225,7 @@ def _groups(rows: Rows) -> Iterator[tuple[int, Indices]]:
 
 
 def _residuals(rows: Rows, picks: Indices, mean: Floats, within: Within) -> Floats:
-    varies = None if within.n_varying == len(mean) else (within.spread > 0) * 1.0
+    varies = None if within.n_varying == len(mean) else np.sign(within.spread)
     return to_dense(rows.table.take(picks).adjusted(mean, None, varies))
 
 

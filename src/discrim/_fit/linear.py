@@ -36,7 +36,8 @@ def fit_linear(
     if settings.pca_components is not None:
         components = Components(sample, settings.pca_components)
         sample, reduced_points = components.sample, components.project(points)
-    applied, notices = NO_SHRINKAGE, []
+    applied = NO_SHRINKAGE
+    notices: list[DiscrimWarning] = []
     if covariance is None:
         within = pooled(sample, settings.unbiased)
         covariance, applied, notices = _regularise(within, reduced_points[:-1], priors, settings)

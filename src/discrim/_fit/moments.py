@@ -41,11 +41,11 @@ class Moments:
 
     @lazy
     def n_rows(self) -> int:
-        return sum(self.counts.tolist())  # type: ignore[no-any-return]
+        return sum(self.counts.tolist())
 
     @lazy
     def total(self) -> float:
-        return sum(self.totals.tolist())  # type: ignore[no-any-return]
+        return sum(self.totals.tolist())
 
     @property
     def n_features(self) -> int:

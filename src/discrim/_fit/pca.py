@@ -10,6 +10,7 @@ from discrim._fit.factor import descending_eigh
 from discrim._fit.metric import Metric, SubspaceMetric
 from discrim._fit.moments import as_one_class
 from discrim._fit.residuals import Residuals
+from discrim._fit.rows import Rows
 from discrim._fit.sample import Sample, observe
 from discrim._fit.sample_space import principal_axes
 from discrim._fit.separators import Separators
@@ -32,7 +33,7 @@ class Components:
             raise InvalidInputError(
                 f"pca_components={count} is above min(features, rows - 1) = {most}; ask for fewer"
             )
-        chunks = ()
+        chunks: tuple[Rows, ...] = ()
         if rows is not None:
             chunks = (rows.relabelled(rows.classes[:1], np.zeros_like(rows.codes), rows.weights),)
         total = Sample(as_one_class(moments if chunks else sample.full), chunks)

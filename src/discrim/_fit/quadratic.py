@@ -213,32 +213,32 @@ def _restrict(metric: Metric, pool: Whitened) -> tuple[Metric, float]:
     return Metric(outer(turn, whitening), metric.covariance), _log_det(turn)
 
 
-def choose_all(classes: ClassCovariances, rule: Shrinkage) -> tuple[list[Choice], list[Whitened]]:
-    count, columns = len(classes.withins), classes.pool.n_varying
-    tall = sum(within.sample.moments.dof >= columns for within in classes.withins)
-    require_room(columns, 4 * tall, "select fewer columns, or use LDA")
-    chosen = []
-    for k in range(count):
-        chosen.append(choose(classes, k, rule))
-        _progress.report("classes", k + 1, count)
-    return [choice for choice, _ in chosen], [whitened for _, whitened in chosen]
+def build(classes: ClassCovariances, choices: Sequence[Choice]) -> QuadraticModel:
+    return assemble(classes, choices, [classes.whiten(*each) for each in enumerate(choices)])
 
 
 def fit_quadratic(
     classes: ClassCovariances, rule: Shrinkage | None
 ) -> tuple[QuadraticModel, list[Choice]]:
-    choices, whitened = choose_all(classes, rule or NO_SHRINKAGE)
-    model = assemble(classes, choices, whitened)
+    """Fit with a rule that looks at each class alone. `quadratic_cv` adds the others."""
+    count, columns = len(classes.withins), classes.pool.n_varying
+    tall = sum(within.sample.moments.dof >= columns for within in classes.withins)
+    require_room(columns, 4 * tall, "select fewer columns, or use LDA")
+    chosen = []
+    for k in range(count):
+        chosen.append(choose(classes, k, rule or NO_SHRINKAGE))
+        _progress.report("classes", k + 1, count)
+    choices = [choice for choice, _ in chosen]
+    return assemble(classes, choices, [whitened for _, whitened in chosen]), choices
+
+
+def thin_data_warning(classes: ClassCovariances, choices: Sequence[Choice]) -> ThinDataWarning:
     shrunk = [k for k, choice in enumerate(choices) if choice.alpha]
-    if isinstance(rule, Adaptive) and shrunk:
-        amounts = [f"{classes.label(k)!r} by {choices[k].alpha:.3g}" for k in shrunk]
-        if len(amounts) > CLASSES_SHOWN:
-            amounts[CLASSES_SHOWN:] = [f"{len(amounts) - CLASSES_SHOWN} more"]
-        model.notices.append(
-            ThinDataWarning(
-                f"classes that are singular, or have few rows for {classes.pool.n_varying} "
-                f"varying columns, were shrunk toward the pooled diagonal: {', '.join(amounts)}. "
-                "To choose otherwise, or to silence this, pass shrinkage= or pooling="
-            )
-        )
-    return model, choices
+    amounts = [f"{classes.label(k)!r} by {choices[k].alpha:.3g}" for k in shrunk[:CLASSES_SHOWN]]
+    if len(shrunk) > CLASSES_SHOWN:
+        amounts.append(f"{len(shrunk) - CLASSES_SHOWN} more")
+    return ThinDataWarning(
+        f"classes that are singular, or have few rows for {classes.pool.n_varying} varying "
+        f"columns, were shrunk toward the pooled diagonal: {', '.join(amounts)}. "
+        "To choose otherwise, or to silence this, pass shrinkage= or pooling="
+    )

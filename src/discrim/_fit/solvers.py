@@ -119,7 +119,8 @@ def _with_separators(
     null: Floats | None,
 ) -> Solution:
     offsets = points[:-1]
-    separators, notices = no_separators(offsets), []
+    separators = no_separators(offsets)
+    notices: list[DiscrimWarning] = []
     if covariance.keep is not None or (null is not None and len(null)):
         radius = math.sqrt(np.abs((offsets * coefficients[:-1]).sum(axis=1)).max())
         separators, notices = find_separators(covariance, offsets, null, radius)

@@ -81,9 +81,9 @@ def _from_sparse(matrix: Any) -> Features:
     values = real_array(rows.data, "X")
     try:
         table = Table.of_sparse_rows(
-            np.require(values, np.float64, "CA"),
-            np.require(rows.indices, np.intp, "CA"),
-            np.require(rows.indptr, np.intp, "CA"),
+            np.require(values, np.float64, ["C", "A"]),
+            np.require(rows.indices, np.intp, ["C", "A"]),
+            np.require(rows.indptr, np.intp, ["C", "A"]),
             rows.shape[1],
         )
     except ValueError as error:

@@ -60,7 +60,7 @@ class Fields:
             or (dtype is not None and array.dtype != dtype)
         ):
             raise damaged(key)
-        return np.require(array, requirements="CA")
+        return np.require(array, requirements=["C", "A"])
 
     def floats(self, key: str, *shape: int | None, least: float = -np.inf) -> Floats:
         array = self.array(key, shape, np.float64)
@@ -95,4 +95,4 @@ class Fields:
 
 def plain_labels(labels: Array) -> Array | list[str]:
     """The form that `Fields.labels` reads."""
-    return labels.tolist() if labels.dtype.kind == "O" else labels  # type: ignore[no-any-return]
+    return labels.tolist() if labels.dtype.kind == "O" else labels

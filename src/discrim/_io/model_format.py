@@ -60,7 +60,7 @@ def _write_shrinkage(rule: Shrinkage) -> Tree:
 def _read_shrinkage(fields: Fields) -> Shrinkage:
     arguments = {key: value for key, value in fields.tree.items() if key != "rule"}
     try:
-        return RULES[fields.value("rule", str)](**arguments)  # type: ignore[no-any-return]
+        return RULES[fields.value("rule", str)](**arguments)
     except (KeyError, TypeError, InvalidParameterError) as error:
         raise damaged("shrinkage") from error
 
@@ -73,7 +73,11 @@ def _read_amount(fields: Fields) -> Manual:
 
 
 def _write_metric(metric: Metric) -> Tree:
-    tree = {"whitening": metric.whitening, "covariance": metric.make_covariance(), "basis": None}
+    tree: Tree = {
+        "whitening": metric.whitening,
+        "covariance": metric.make_covariance(),
+        "basis": None,
+    }
     if isinstance(metric, SubspaceMetric):
         tree |= {"basis": metric.basis, "scales": metric.scales, "fills_space": metric.fills_space}
     return tree
@@ -131,7 +135,7 @@ def _read_common(fields: Fields) -> tuple[dict[str, Any], Separators]:
     if not p or priors.max() > 1 or abs(priors.sum() - 1) > 1e-9:
         raise damaged("priors" if p else "centre")
     directions = fields.floats("separators", None, p)
-    common = {
+    common: dict[str, Any] = {
         "classes": classes,
         "names": fields.names(p),
         "priors": priors,

@@ -61,14 +61,20 @@ def _from_objects(array: Array, subject: str) -> Floats:
     return result.reshape(array.shape)
 
 
-def finite_floats(values: Any, subject: str) -> Floats:
+def as_floats(values: Any, subject: str) -> Floats:
     """Return a C-ordered float64 array, which may be the input itself."""
     array = real_array(values, subject)
     if array.dtype != np.float64 or not (array.flags.c_contiguous and array.flags.aligned):
         with np.errstate(over="ignore"):
             array = np.array(array, dtype=np.float64, order="C")
+    return array
+
+
+def finite_floats(values: Any, subject: str) -> Floats:
+    """`as_floats`, with no NaN or infinity."""
+    array = as_floats(values, subject)
     finite = np.isfinite(array)
-    if not finite.all():
+    if np.count_nonzero(finite) < finite.size:
         row, *rest = np.argwhere(np.atleast_1d(~finite))[0].tolist()
         raise NonFiniteError(row, rest[0] if rest else None, subject)
     return array

@@ -27,7 +27,8 @@ def as_optional_count(name: str, value: Any) -> int | None:
 
 
 def as_number(name: str, value: Any, most: float = sys.float_info.max) -> float:
-    if isinstance(value, bool) or not isinstance(value, float | Real) or not 0 <= value <= most:
+    is_number = type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
+    if not (is_number and 0 <= value <= most):
         bounds = "from 0 to 1" if most == 1 else "that is finite and not negative"
         raise InvalidParameterError(name, f"must be a number {bounds}, not {value!r}")
     return float(value)
