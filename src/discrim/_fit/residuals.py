@@ -83,6 +83,6 @@ class Residuals:
         """ZZ'."""
         require_room(self.shape[0], 3, "use the LSQR solver with a fixed shrinkage")
         if self._table.is_sparse:
-            gram = np.concatenate(list(self.gram_rows()))
-            return (gram + gram.T) / 2
+            gram: Floats = np.concatenate(list(self.gram_rows()))
+            return np.ascontiguousarray((gram + gram.T) / 2)
         return inner(self._table, self._table)

@@ -89,7 +89,8 @@ class Within:
         rows = self.sample.rows
         assert rows is not None
         weights = np.broadcast_to(self.class_weights, len(rows.classes))[rows.codes]
-        return np.sqrt(weights if rows.weights is None else weights * rows.weights)
+        roots: Floats = np.sqrt(weights if rows.weights is None else weights * rows.weights)
+        return roots
 
     def residuals(self, scales: Floats) -> Residuals | None:
         """Z with Z'Z = S times `scales` on both sides, or None if the rows are gone."""

@@ -8,7 +8,7 @@ from discrim._kernels.dispatch cimport load_table
 from discrim._kernels.pool cimport ceil_div, round_up
 from discrim._kernels.simd.products_table cimport MAX_WIDTH, Lines, Products
 from discrim._kernels.table cimport (
-    BY_ROWS, SEPARATE_COLUMNS, SPARSE_ROWS, Block, Storage, View, stored_row
+    BY_COLUMNS, BY_ROWS, SEPARATE_COLUMNS, SPARSE_ROWS, Block, Storage, View, stored_row
 )
 
 cdef extern from * nogil:
@@ -18,6 +18,7 @@ cdef const Products* loops = <const Products*>load_table("products")
 
 cdef enum:
     GROUP = 24  # Lines converted at a time: a multiple of every width, and few enough for cache.
+    AHEAD = 512  # Entries between the one being packed and the one being fetched.
 
 ctypedef fused number:
     int8_t
@@ -166,14 +167,32 @@ cdef const double* expand_sparse(
     return buffer
 
 
+cdef inline void fetch_early(const char* line, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(min(size, 1024) // 64 + 1):
+        prefetch(line + 64 * j, 0, 2)
+
+
 cdef void fetch_rows(
     const View* view, Block block, const double** starts, double* buffer
 ) noexcept nogil:
     cdef Storage storage = view.storage
     cdef const char* origin = storage.data + block.column * storage.step
     cdef Py_ssize_t i, row, room = round_up(block.columns, MAX_WIDTH)
+    if (
+        view.picks == NULL and is_float64(&storage) and storage.step == sizeof(double)
+        and view.line_stride > 0
+    ):
+        # The usual case: if the last row can be read in place, all can.
+        row = view.first_row + block.row
+        if storage.end - origin - (row + block.rows - 1) * view.line_stride >= room * 8:
+            for i in range(block.rows):
+                starts[i] = <const double*>(origin + (row + i) * view.line_stride)
+            return
     for i in range(block.rows):
         row = stored_row(view, block.row + i)
+        if view.picks != NULL and view.layout == BY_ROWS:
+            fetch_early(origin + row * view.line_stride, block.columns * storage.size)
         if view.layout == SPARSE_ROWS:
             starts[i] = expand_sparse(view, row, block.column, block.columns, buffer + i * room)
         else:
@@ -252,7 +271,7 @@ cdef inline Lines row_lines(
 ) noexcept nogil:
     cdef const int32_t* codes = view.codes + block.row if view.codes != NULL else NULL
     return Lines(
-        starts=starts, count=block.rows, length=block.columns, step=step, shifts=NULL,
+        starts=starts, count=block.rows, length=block.columns, step=step, ahead=0, shifts=NULL,
         centres=offset(view.centres, block.column),
         codes=codes,
         centre_stride=view.centre_stride,
@@ -271,18 +290,28 @@ cdef inline void pack_lines(
         loops.pack_along(lines, packed + first * loops.width, stride)
 
 
+cdef Py_ssize_t lookahead(const View* view, Py_ssize_t count, Py_ssize_t length) noexcept nogil:
+    """How far ahead to fetch. The processor cannot guess a walk over several short lines."""
+    if view.layout == SEPARATE_COLUMNS or (view.layout == BY_COLUMNS and count <= 2 * GROUP):
+        return length
+    if view.picks != NULL or not is_float64(&view.storage):
+        return 0
+    return max(MAX_WIDTH, AHEAD // length) * view.line_stride // <Py_ssize_t>sizeof(double)
+
+
 cdef void pack_by_rows(
     const View* view, Block block, Lanes lanes, double* packed, double* buffer, double* sums
 ) noexcept nogil:
     cdef Py_ssize_t stride = strip_stride(block.columns if lanes == ROW_LANES else block.rows)
     cdef const double* starts[GROUP]
     cdef Block group = block
-    cdef Py_ssize_t first = 0
+    cdef Py_ssize_t first = 0, ahead = lookahead(view, block.rows, block.columns)
     cdef Lines lines
     while first < block.rows:
         group.row, group.rows = block.row + first, min(<Py_ssize_t>GROUP, block.rows - first)
         fetch_rows(view, group, starts, buffer)
         lines = row_lines(view, group, starts, loops.width, sums)
+        lines.ahead = ahead
         pack_lines(&lines, lanes == ROW_LANES, first, packed, stride)
         first += GROUP
 
@@ -295,7 +324,8 @@ cdef void pack_by_columns(
     cdef const double* starts[GROUP]
     cdef Lines lines = Lines(
         starts=&starts[0], count=0, length=block.rows, step=loops.width, shifts=NULL, centres=NULL,
-        codes=NULL, centre_stride=0, scales=NULL, weights=NULL, sums=NULL,
+        ahead=lookahead(view, block.columns, block.rows), codes=NULL,
+        centre_stride=0, scales=NULL, weights=NULL, sums=NULL,
     )
     cdef Block group = block
     cdef Py_ssize_t first = 0

@@ -37,7 +37,7 @@ cdef enum Output:
 VALUES, LABELS, PROBA, LOG_PROBA = AS_VALUES, AS_LABELS, AS_PROBA, AS_LOG_PROBA
 
 cdef enum:
-    KC = 1024            # Columns packed at a time.
+    KC = 112             # Columns packed at a time: a block of them stays in the first cache.
     BLOCK_UNIT = 24      # A multiple of every tile's columns.
     BLOCK_ENTRIES = 2048
     STACK_DOUBLES = 8192
@@ -269,7 +269,7 @@ cdef Status run_job(Job* job) noexcept nogil:
     if rule.targets == NULL and rule.maps.count:
         job.step_columns = min(p, <Py_ssize_t>KC)
     if job.view.layout == BY_COLUMNS or job.view.layout == SEPARATE_COLUMNS:
-        units = 10 if p <= 256 else 4  # Long runs down each column.
+        units = 20 if job.step_columns <= KC else 4  # Long runs down each column.
     else:
         units = max(1, min(8, BLOCK_ENTRIES // (BLOCK_UNIT * max(p, rule.scores))))
     job.block_rows = min(units * BLOCK_UNIT, round_up(n, loops.width))

@@ -1,7 +1,7 @@
 # Packing: centre, scale and weight lines of the input on their way into strips.
 from discrim._kernels.simd.products_table cimport Lines
 from discrim._kernels.simd.vector cimport (
-    WIDTH, ZERO, bits, first_lanes, load, store, transpose, vec
+    WIDTH, ZERO, bits, first_lanes, load, prefetch, store, transpose, vec
 )
 
 # What a packing loop does besides copying. The common sets get loops of their own.
@@ -59,11 +59,13 @@ cdef inline void along(Lines lines, double* packed, Py_ssize_t stride, int steps
     for i in range(lines.count):
         source, target, offset = lines.starts[i], packed + i * WIDTH, class_offset(&lines, i)
         for v in range(whole):
+            prefetch(source + lines.ahead, 0, 3)
             value = adjust(&lines, load(source), i, offset, v * WIDTH, steps)
             emit(&lines, value, target, i, offset + v * WIDTH, steps)
             source += lines.step
             target += stride
         if edge < lines.length:
+            prefetch(source + lines.ahead, 0, 3)
             value = adjust(&lines, load(source), i, offset, edge, steps)
             emit(&lines, <vec>(<bits>value & inside), target, i, offset + edge, steps)
 
@@ -91,10 +93,16 @@ cdef inline void across_strip(
     for i in range(WIDTH):
         starts[i] = lines.starts[first + i] if i < lanes else NULL
         offsets[i] = class_offset(lines, first + i) if i < lanes else 0
+    # Where the lines follow each other, fetch in address order: the hardware then joins in.
+    cdef const double* ahead = starts[0] + lines.ahead
+    cdef Py_ssize_t apart = starts[lanes > 1] - starts[0], pace = lines.step
+    if apart == lines.length:
+        apart, pace = WIDTH, WIDTH * WIDTH
     while j < lines.length:
         for i in range(WIDTH):
             square[i] = ZERO
             if i < lanes:
+                prefetch(ahead + i * apart, 0, 2)
                 square[i] = adjust(
                     lines, load(starts[i] + position), first + i, offsets[i], j, steps
                 )
@@ -108,6 +116,7 @@ cdef inline void across_strip(
                     store(strip + (j + i) * WIDTH, square[i])
         j += WIDTH
         position += lines.step
+        ahead += pace
 
 
 cdef inline void across(Lines lines, double* packed, Py_ssize_t stride, int steps) noexcept nogil:

@@ -15,6 +15,7 @@ cdef struct Lines:
     Py_ssize_t count
     Py_ssize_t length
     Py_ssize_t step           # From one vector of a line to the next.
+    Py_ssize_t ahead          # From each vector to one that is worth fetching now.
     const double* shifts      # One per line, or NULL.
     const double* centres     # One line per class, or NULL.
     const int32_t* codes      # The class of each line; class 0 if NULL.

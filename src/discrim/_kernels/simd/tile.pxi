@@ -40,8 +40,9 @@ cdef inline void tile(Panel* panel, Py_ssize_t column, int rows, int vectors) no
         for i in range(rows):
             for v in range(vectors):
                 sums[i][v] += a[i // WIDTH * a_stride + i % WIDTH] * b_row[v]
-        prefetch(ahead, 0, 2)
-        ahead += pace
+        for i in range(1 + (rows * vectors > 12)):  # About as fast as memory can deliver.
+            prefetch(ahead, 0, 2)
+            ahead += pace
         a += WIDTH
         b += WIDTH
     panel.ahead = ahead

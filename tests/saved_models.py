@@ -1,0 +1,57 @@
+"""Small models that between them use every field of the file format.
+
+Run this file when a format version is new, to write its fixtures. Never rewrite older ones.
+"""
+
+import json
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from discrim import LDA, QDA, ClassStatistics, DiscrimWarning
+from discrim._io.archive import VERSION
+
+FIXTURES = Path(__file__).parent / "io" / "fixtures"
+METHODS = ["predict_log_proba", "decision_function", "mahalanobis", "transform"]
+
+
+def data(n, p):
+    """Rows from a formula, since a random generator's stream may change."""
+    y = np.arange(n) % 3
+    return np.sin(np.arange(n * p).reshape(n, p) ** 2.0) + np.cos(np.outer(y, np.arange(p))), y
+
+
+def examples():
+    """Yield a name, a fitted model, and rows for it."""
+    (X, y), (wide, few) = data(30, 3), data(9, 12)
+    frame, names = pd.DataFrame(X, columns=["a", "<b>", "ç"]), np.array(["x", "y", "z"], object)
+    leaky, sparse = np.column_stack([X * 1e-200, y]), scipy.sparse.csr_array(wide * (wide > 0))
+    with warnings.catch_warnings(action="ignore", category=DiscrimWarning):
+        return [
+            ("tall", LDA(1, priors={"x": 1, "y": 2, "z": 3}).fit(frame, names[y]), X),
+            ("separated", LDA(solver="eigen").fit(leaky, y), leaky),
+            ("wide", LDA().fit(wide.astype(np.float32), few > 0, few + 1), wide),
+            ("sparse", LDA(solver="lsqr", shrinkage=None).fit(sparse, few * 1.0), wide),
+            ("pca", LDA(pca_components=3, shrinkage="oas").fit(wide, names[few].astype(str)), wide),
+            ("qda", QDA(pooling=0.2, priors=[1, 2, 3]).fit(X, y), X),
+            ("wide qda", QDA().fit(wide, few), wide),
+        ]
+
+
+def answers(model, X):
+    return {name: getattr(model, name)(X[:4]).tolist() for name in METHODS if hasattr(model, name)}
+
+
+if __name__ == "__main__":
+    folder = FIXTURES / f"v{VERSION}"
+    folder.mkdir(parents=True)
+    expected = {}
+    for name, model, X in examples():
+        file = name.replace(" ", "-") + ".bin"
+        model.save_to_path(folder / file, resumable=True)
+        expected[file] = {"repr": repr(model), "rows": X[:4].tolist(), "answers": answers(model, X)}
+    ClassStatistics(per_class=True).update(*data(30, 3)).save_to_path(folder / "statistics.bin")
+    (folder / "expected.json").write_text(json.dumps(expected) + "\n")
