@@ -29,13 +29,19 @@ class LeaveOneOut(NamedTuple):
         return f"<LeaveOneOut of {len(self.labels):,} rows: error rate {self.error_rate:.4g}>"
 
 
-def summarise(rows: Rows, scores: Floats, closed_form: Mask) -> LeaveOneOut:
-    winners, count = scores.argmax(axis=1), len(rows.classes)
-    proba = np.exp(scores - scores.max(axis=1, keepdims=True))
-    proba /= proba.sum(axis=1, keepdims=True)
+def tally(rows: Rows, winners: Array) -> tuple[Array, float]:
+    """The confusion table and error rate of the predicted class numbers."""
+    count = len(rows.classes)
     cells = rows.codes.astype(np.intp) * count + winners
     confusion = np.bincount(cells, rows.weights, count * count).reshape(count, count)
-    error_rate = float(np.average(winners != rows.codes, weights=rows.weights))
+    return confusion, float(np.average(winners != rows.codes, weights=rows.weights))
+
+
+def summarise(rows: Rows, scores: Floats, closed_form: Mask) -> LeaveOneOut:
+    winners = scores.argmax(axis=1)
+    proba = np.exp(scores - scores.max(axis=1, keepdims=True))
+    proba /= proba.sum(axis=1, keepdims=True)
+    confusion, error_rate = tally(rows, winners)
     return LeaveOneOut(
         rows.classes.copy(), proba, rows.classes[winners], confusion, error_rate, ~closed_form
     )

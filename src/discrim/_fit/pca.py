@@ -8,7 +8,6 @@ import numpy as np
 
 from discrim._fit.factor import descending_eigh
 from discrim._fit.metric import Metric, SubspaceMetric
-from discrim._fit.moments import as_one_class
 from discrim._fit.residuals import Residuals
 from discrim._fit.sample import Sample, observe
 from discrim._fit.sample_space import principal_axes
@@ -26,16 +25,13 @@ class Components:
     """The leading eigenvectors of the total covariance, in the features' own units."""
 
     def __init__(self, sample: Sample, count: int) -> None:
-        moments, rows = sample.moments, sample.rows
+        moments = sample.moments
         most = min(moments.n_features, moments.n_rows - 1)
         if count > most:
             raise InvalidInputError(
                 f"pca_components={count} is above min(features, rows - 1) = {most}; ask for fewer"
             )
-        chunks = ()
-        if rows is not None:
-            chunks = (rows.relabelled(rows.classes[:1], np.zeros_like(rows.codes), rows.weights),)
-        total = Sample(as_one_class(moments if chunks else sample.full), chunks)
+        total = sample.without_classes()
         within = Within(total, 1 / moments.total)
         scaled = InTargetUnits(within, target_spread(within, "identity"))
         if scaled.is_wide:

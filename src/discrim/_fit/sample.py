@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discrim._fit.moments import Moments, measure, merge
+from discrim._fit.moments import Moments, as_one_class, measure, merge
 from discrim._fit.rows import Rows, join_rows
 from discrim._fit.tables import require_finite
 from discrim._kernels.sparse import count_stored
@@ -68,6 +68,14 @@ class Sample:
             return Sample(self.moments, tuple(chunk.own() for chunk in self.chunks), parts)
         chunks = () if self.few_rows is None else (self.few_rows.own(),)
         return Sample(self.moments if parts else self.full, chunks, parts)
+
+    def without_classes(self) -> Sample:
+        """The same rows as one class, whose scatter is the total scatter."""
+        rows = self.rows
+        if rows is None:
+            return Sample(as_one_class(self.full))
+        as_one = rows.relabelled(rows.classes[:1], np.zeros_like(rows.codes), rows.weights)
+        return Sample(as_one_class(self.moments), (as_one,))
 
     def without_rows(self) -> Sample | None:
         """The sample as moments alone, or None if the default fit would miss its rows."""

@@ -1,0 +1,28 @@
+"""Names of features and classes, as tables and plots show them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from discrim._io.features import Names, are_positions
+from discrim.errors import DimensionMismatchError, InvalidParameterError
+
+
+def feature_labels(given: Iterable[object] | None, found: Names | None, count: int) -> Names:
+    """The names that the user gives; or those of the columns; or x0, x1 and so on."""
+    if given is None:
+        if found is None or are_positions(found):
+            return tuple(f"x{j}" for j in range(count))
+        return found
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise InvalidParameterError("feature_names", "must be a sequence of names, one a column")
+    names = tuple(map(str, given))
+    if len(names) != count:
+        raise DimensionMismatchError(count, len(names), "feature names, one for each column")
+    return names
+
+
+def printable(name: object) -> str:
+    """A name on one line, with its control characters spelled out."""
+    text = name.decode(errors="backslashreplace") if isinstance(name, bytes) else str(name)
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
