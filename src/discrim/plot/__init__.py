@@ -1,0 +1,12 @@
+"""Pictures of a model. Each function draws on a matplotlib `ax`, or a new one, and returns it."""
+
+try:
+    import matplotlib  # noqa: F401
+except ImportError as error:
+    raise ImportError("discrim.plot needs matplotlib: pip install 'discrim[plot]'") from error
+
+from discrim.plot._curve import leave_one_out_curve
+from discrim.plot._loadings import loadings
+from discrim.plot._scores import projection, regions
+
+__all__ = ["leave_one_out_curve", "loadings", "projection", "regions"]

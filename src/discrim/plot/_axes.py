@@ -1,0 +1,39 @@
+"""Which discriminant axes a plot shows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from discrim._io.parameters import as_count
+from discrim.errors import InvalidParameterError
+from discrim.lda import LDA
+
+
+def require_lda(model: Any) -> LDA:
+    if not isinstance(model, LDA):
+        raise InvalidParameterError(
+            "model", f"this plot needs a discrim.LDA, not {type(model).__name__}"
+        )
+    return model
+
+
+def chosen_axes(model: LDA, components: int | Iterable[int] | None) -> list[int]:
+    """From axis numbers, counted from 1 as in "LD1", to columns of `transform`."""
+    available = model.scalings_.shape[1]
+    if components is None:
+        components = range(1, min(2, max(available, 1)) + 1)
+    wanted = components if isinstance(components, Iterable) else [components]
+    numbers = [as_count("components", number) for number in wanted]
+    if not numbers or max(numbers) > available or len(set(numbers)) < len(numbers):
+        raise InvalidParameterError(
+            "components", f"{numbers} must be different axes, and the model has {available}"
+        )
+    return [number - 1 for number in numbers]
+
+
+def axis_name(model: LDA, column: int) -> str:
+    """With the axis's share of the between-class variance, unless it is the only axis."""
+    variances = model._fitted().axes.variances
+    share = f" ({variances[column] / (variances.sum() or 1.0):.1%})" if len(variances) > 1 else ""
+    return f"LD{column + 1}{share}"

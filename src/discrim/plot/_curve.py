@@ -1,0 +1,74 @@
+"""The leave-one-out error at each amount of shrinkage."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from discrim._fit.cross_validation import GRID
+from discrim._io.numbers import finite_floats
+from discrim.errors import InvalidParameterError
+from discrim.lda import LDA
+from discrim.options import Manual, Target
+from discrim.plot._axes import require_lda
+from discrim.plot._style import axes_for
+from discrim.qda import QDA
+
+
+def leave_one_out_curve(
+    model: LDA | QDA,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    alphas: Any = None,
+    target: Target | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the error rate of `leave_one_out` against α, with the model's other parameters.
+
+    The lowest point is the best of several, so it flatters the error on new data a little.
+
+    Parameters
+    ----------
+    model : LDA or QDA
+        It need not be fitted, and does not change. A line marks the α that a fitted LDA applied.
+    alphas : numbers from 0 to 1, optional
+        By default the grid of `Shrinkage.CV`.
+    target : "diagonal" or "identity", optional
+        By default that of the model's shrinkage, or "diagonal" if it has none.
+    """
+    if not isinstance(model, QDA):
+        require_lda(model)
+    grid = GRID if alphas is None else np.unique(finite_floats(alphas, "alphas"))
+    if not len(grid):
+        raise InvalidParameterError("alphas", "must hold at least one number from 0 to 1")
+    rule = model.get_shrinkage()
+    target = target or ("diagonal" if rule is None else rule.target)
+    models = [model.with_shrinkage(Manual(alpha, target)) for alpha in grid.tolist()]
+    errors = [each.leave_one_out(X, y, sample_weight).error_rate for each in models]
+
+    ax = axes_for(ax)
+    (curve,) = ax.plot(grid, errors, marker="o", markersize=4, clip_on=False)
+    shown = grid
+    if isinstance(model, LDA) and model.get_classes() is not None:
+        applied = model.shrinkage_
+        if applied.alpha and applied.target == target:
+            name = f"fitted: α = {applied.alpha:.3g}"
+            line = ax.axvline(applied.alpha, color=curve.get_color(), linestyle=":", label=name)
+            ax.legend(handles=[line])
+            shown = np.append(grid, applied.alpha)
+    if shown.min() > 0:
+        ax.set_xscale("log")
+    elif shown.max() > 0:  # Zero has no place on a log scale.
+        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(shown[shown > 0].min())))
+    ax.update_datalim([(shown.max(), 0.0), (shown.max(), 0.01)])
+    ax.autoscale(axis="y")
+    ax.set_ylim(bottom=0, auto=None)
+    ax.yaxis.set_major_formatter(PercentFormatter(1.0))
+    ax.set_xlabel(f"Shrinkage α, toward the {target}")
+    ax.set_ylabel("Leave-one-out error")
+    return ax

@@ -1,0 +1,65 @@
+"""Axes, colours and labels. A name from the data is always drawn as plain text."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from discrim._io.names import printable
+
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+MARKERS = "os^DvP<X>ph"
+LEGEND_LINES = 24  # That fit beside a figure of the default height.
+MOST_IN_LEGEND = 48
+
+
+def axes_for(ax: Axes | None, height: float = 0.0, legend: bool = False) -> Axes:
+    """A new figure is at least `height` inches tall, and has room for a legend at its side."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot  # Only here, since it chooses a backend.
+
+    width, usual = matplotlib.rcParams["figure.figsize"]
+    size = (width * (1.2 if legend else 1.0), max(height, usual))
+    return pyplot.subplots(figsize=size, layout="constrained")[1]
+
+
+def colours(count: int) -> list[Any]:
+    """The style's own colours while they last."""
+    cycle = matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", [])
+    if count <= len(cycle):
+        return list(cycle[:count])
+    if count <= 20:  # The dark half first.
+        return [matplotlib.colormaps["tab20"](2 * k % 20 + k // 10) for k in range(count)]
+    return [matplotlib.colormaps["turbo"](k / (count - 1)) for k in range(count)]
+
+
+def label(name: object, width: int = 28, lines: int = 2) -> str:
+    """Wrap a long name. If it is too long still, drop its middle: names often differ at the end."""
+    text = printable(name)
+    wrapped = textwrap.wrap(text, width)
+    if len(wrapped) > lines:
+        kept = width if lines > 1 else width // 2
+        ending = f"…{text[1 - kept :]}"
+        wrapped = [*wrapped[: lines - 1], ending] if lines > 1 else [text[:kept] + ending]
+    return "\n".join(wrapped)
+
+
+def add_legend(ax: Axes, handles: Sequence[Artist], names: Sequence[object]) -> None:
+    """Beside the axes, where it hides no data."""
+    if len(names) > MOST_IN_LEGEND:
+        return
+    columns = 1 + (len(names) > LEGEND_LINES)
+    lines = 2 if 2 * len(names) <= LEGEND_LINES else 1
+    # The names go in afterwards, since a legend drops those that start with an underscore.
+    legend = ax.legend(
+        handles, ["?"] * len(handles), loc="upper left", bbox_to_anchor=(1.01, 1.0),
+        borderaxespad=0.0, frameon=False, fontsize="small", ncols=columns,
+    )  # fmt: skip
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=label(name, 28 // columns, lines), **PLAIN)

@@ -1,0 +1,259 @@
+"""Which tables a result shows, and how their numbers are written."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from discrim._io.names import printable
+from discrim._io.parameters import as_optional_count
+from discrim._types import Array
+from discrim.stats._render import Block
+
+if TYPE_CHECKING:
+    from discrim.stats._results import Report, Selection
+
+HEADER_WIDTH = 12  # Classes with longer names head their columns by number.
+NAMES_LISTED = 8
+
+
+def listed(names: Sequence[str], most: int | None = NAMES_LISTED) -> str:
+    shown = names[:most]
+    more = len(names) - len(shown)
+    return ", ".join(shown) + (f" and {more:,} more" if more else "")
+
+
+def numbers(values: Iterable[float], digits: int = 5) -> list[str]:
+    """A column with `digits` in its largest number. One that would vanish gets an exponent."""
+    values = list(values)
+    sizes = [abs(value) for value in values if 0 < abs(value) < 1e7]
+    largest = max(sizes, default=1.0)
+    decimals = min(7, max(2, digits - 1 - math.floor(math.log10(largest))))
+    if sizes:  # Up to two more, to give the smallest three digits.
+        decimals = max(decimals, min(7, decimals + 2, 2 - math.floor(math.log10(min(sizes)))))
+    return [
+        f"{value:z.{decimals}f}" if 10 ** (1 - decimals) <= abs(value) < 1e7 or not value
+        else f"{value:.2e}"
+        for value in values
+    ]  # fmt: skip
+
+
+def fixed(values: Iterable[float], decimals: int = 4) -> list[str]:
+    """For numbers with no units, where a tiny one is as good as zero."""
+    return [f"{value:z.{decimals}f}" if abs(value) < 1e7 else f"{value:.2e}" for value in values]
+
+
+def counts(values: Iterable[float]) -> list[str]:
+    """Whole numbers, unless weights or an approximation make them otherwise."""
+    values = list(values)
+    decimals = 0 if all(abs(value - round(value)) < 1e-6 for value in values) else 2
+    return [f"{value:,.{decimals}f}" for value in values]
+
+
+def p_values(values: Iterable[float]) -> list[str]:
+    return ["<0.0001" if value < 1e-4 else f"{value:.4f}" for value in values]
+
+
+def percents(values: Iterable[float]) -> list[str]:
+    return [f"{value:.1%}" for value in values]
+
+
+def _table(
+    title: str, labels: Sequence[str], columns: Iterable[tuple[str, list[str]]], *notes: str
+) -> Block:
+    header, cells = zip(*columns, strict=True)
+    return Block(title, ["", *header], list(zip(labels, *cells, strict=True)), notes)
+
+
+def report_blocks(report: Report, max_rows: int | None) -> list[Block]:
+    layout = _ReportLayout(report, as_optional_count("max_rows", max_rows))
+    return [
+        *layout.summary(), *layout.tests(), *layout.axes(), *layout.classification(),
+        *layout.absent(),
+    ]  # fmt: skip
+
+
+class _ReportLayout:
+    def __init__(self, report: Report, max_rows: int | None) -> None:
+        self.report, self.cut = report, slice(max_rows)
+        # Of many features, show those that separate best alone, in their own order.
+        self.shown = np.sort(np.argsort(-report.univariate.F, kind="stable")[self.cut])
+        self.features = [report.features[j] for j in self.shown]
+        self.classes = self.heads = [printable(c) for c in report.classes[self.cut].tolist()]
+        if max(map(len, self.classes)) > HEADER_WIDTH:
+            self.heads = [f"[{k + 1}]" for k in range(len(self.classes))]
+            self.classes = [f"[{k + 1}] {name}" for k, name in enumerate(self.classes)]
+        count = 0 if report.eigenvalues is None else len(report.eigenvalues)
+        self.axis_names = [f"LD{j + 1}" for j in range(count)][self.cut]
+
+    def summary(self) -> Iterator[Block]:
+        r = self.report
+        p, k, constant = len(r.features), len(r.classes), np.flatnonzero(r.univariate.constant)
+        notes = []
+        if len(constant):
+            notes.append(f"Constant, and ignored: {listed([r.features[j] for j in constant])}.")
+        if r.coefficients is not None and r.rank < p - len(constant):
+            notes.append(
+                f"Some features are combinations of others. Tests use the rank, {r.rank}; "
+                "coefficients are those of least standardised length."
+            )
+        if len(self.features) < p:
+            notes.append(f"Tables show the {len(self.features)} features of largest univariate F.")
+        if len(self.classes) < k:
+            notes.append(f"Tables show the first {len(self.classes)} classes.")
+        if len(self.features) < p or len(self.classes) < k:
+            notes.append("For all, use to_text(max_rows=None) or to_html(max_rows=None).")
+        title = (
+            f"Linear discriminant analysis: {counts([r.counts.sum()])[0]} rows, "
+            f"{p:,} feature{'s' * (p > 1)}, {k:,} classes"
+        )
+        columns = [("Rows", counts(r.counts[self.cut])), ("Prior", fixed(r.priors[self.cut]))]
+        yield _table(title, self.classes, columns, *notes)
+
+    def tests(self) -> Iterator[Block]:
+        r = self.report
+        if r.manova:
+            statistic, F, df1, df2, p = zip(*r.manova.values(), strict=True)
+            columns = [
+                ("Statistic", numbers(statistic)), ("F", fixed(F, 2)), ("df1", counts(df1)),
+                ("df2", counts(df2)), ("p", p_values(p)),
+            ]  # fmt: skip
+            note = "F is exact."
+            if r.centroids is not None and r.centroids.shape[1] > 1:
+                note = "F is approximate; for Roy's root, it is an upper bound."
+            yield _table("Tests of equal class means", list(r.manova), columns, note)
+        if r.box_m is not None:
+            box = r.box_m
+            columns = [
+                ("M", fixed([box.M], 2)), ("Chi-square", fixed([box.chi2], 2)),
+                ("df", counts([box.df])), ("p", p_values([box.p_value])),
+            ]  # fmt: skip
+            yield _table("Test of equal class covariances", ["Box's M"], columns)
+
+        one, shown = r.univariate, self.shown
+        columns = [
+            ("Wilks' lambda", fixed(one.wilks_lambda[shown])),
+            ("R-square", fixed(one.r_squared[shown])),
+            ("F", fixed(one.F[shown], 2)),
+            ("p", p_values(one.p_value[shown])),
+        ]
+        for _, cells in columns:
+            for i in np.flatnonzero(one.constant[shown]):
+                cells[i] = "-"
+        yield _table(f"Each feature alone ({_degrees(one.df1, one.df2)})", self.features, columns)
+
+    def axes(self) -> Iterator[Block]:
+        r, cut, names = self.report, self.cut, self.axis_names
+        if r.eigenvalues is None or r.canonical_correlations is None:
+            return
+        assert r.sequential_tests and r.coefficients and r.centroids is not None  # noqa: PT018
+        shares, tests = r.eigenvalues / (r.eigenvalues.sum() or 1.0), r.sequential_tests
+        columns = [
+            ("Eigenvalue", numbers(r.eigenvalues[cut])),
+            ("Share", percents(shares[cut])),
+            ("Cumulative", percents(np.cumsum(shares)[cut])),
+            ("Canonical r", fixed(r.canonical_correlations[cut])),
+            ("Wilks' lambda", fixed(tests.wilks_lambda[cut])),
+            ("Chi-square", fixed(tests.chi2[cut], 2)),
+            ("df", counts(tests.df[cut])),
+            ("p", p_values(tests.p_value[cut])),
+        ]
+        note = "Each row tests that this axis and all later ones separate nothing."
+        yield _table("Discriminant axes", names, columns, note)
+
+        c = r.coefficients
+        raw = np.vstack([c.raw[self.shown], c.constant])
+        for title, labels, values, write in (
+            ("Raw coefficients", [*self.features, "(constant)"], raw, numbers),
+            ("Standardised coefficients (pooled within classes)", self.features,
+             c.standardised[self.shown], fixed),
+            ("Structure coefficients (correlations within classes)", self.features,
+             c.structure[self.shown], fixed),
+            ("Class centroids", self.classes, r.centroids[cut], fixed),
+        ):  # fmt: skip
+            yield _table(title, labels, zip(names, map(write, values.T[cut]), strict=True))
+
+    def classification(self) -> Iterator[Block]:
+        r, cut = self.report, self.cut
+        if r.distances is not None:
+            squared, p = r.distances.squared[cut, cut], r.distances.p_value
+            pairs = p[np.triu_indices(len(p), 1)]
+            note = (
+                f"The largest p-value of a pair is {p_values([pairs.max()])[0]} "
+                f"({_degrees(r.distances.df1, r.distances.df2)})."
+            )
+            columns = zip(self.heads, (fixed(each, 3) for each in squared), strict=True)
+            yield _table("Squared Mahalanobis distances between means", self.classes, columns, note)
+        if r.classification_functions is not None:
+            coef, constant, log_prior = r.classification_functions
+            values = np.column_stack([coef[:, self.shown], constant, log_prior])[cut]
+            # Written together, so that the columns share their number of decimals.
+            cells = np.reshape(numbers(values.ravel(), 7), values.shape).tolist()
+            labels = [*self.features, "(constant)", "(log prior)"]
+            yield _table("Classification functions", labels, zip(self.heads, cells, strict=True))
+        for name, result in (
+            ("Resubstitution", r.resubstitution),
+            ("Leave-one-out", r.leave_one_out),
+        ):
+            if result is not None:
+                yield self._confusion(name, result.confusion, result.error_rate)
+
+    def _confusion(self, name: str, confusion: Array, error_rate: float) -> Block:
+        cut, totals = self.cut, confusion.sum(axis=1)
+        wrong = totals - confusion.diagonal()
+        errors, total = counts([wrong.sum(), totals.sum()])
+        columns = [
+            *zip(self.heads, map(counts, confusion[cut, cut].T), strict=True),
+            ("Error", percents((wrong / totals)[cut])),
+        ]
+        note = f"Misclassified: {errors} of {total} ({error_rate:.2%})."
+        return _table(
+            f"{name}: true class by row, predicted by column", self.classes, columns, note
+        )
+
+    def absent(self) -> Iterator[Block]:
+        if self.report.absent:
+            names = _by_reason(self.report.absent.items())
+            notes = [f"{', '.join(each)}: {reason}." for reason, each in names.items()]
+            yield Block("Not computed", notes=notes)
+
+
+def _degrees(df1: float, df2: float) -> str:
+    return f"F on {counts([df1])[0]} and {counts([df2])[0]} df"
+
+
+def _by_reason(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name, reason in pairs:
+        groups.setdefault(reason, []).append(name)
+    return groups
+
+
+def selection_blocks(selection: Selection, max_rows: int | None) -> list[Block]:
+    max_rows = as_optional_count("max_rows", max_rows)
+    steps, features = selection.steps[:max_rows], selection.features
+    notes = []
+    if len(steps) < len(selection.steps):
+        more = len(selection.steps) - len(steps)
+        notes.append(f"And {more:,} more steps. For all, use to_text(max_rows=None).")
+    notes.append(f"Stopped: {selection.stopped}.")
+    skipped = _by_reason((features[j], reason) for j, reason in selection.skipped.items())
+    notes.extend(f"Skipped ({reason}): {listed(names)}." for reason, names in skipped.items())
+    notes.append(
+        f"Selected {len(selection.columns):,} of {len(features):,}, with Wilks' lambda "
+        f"{selection.wilks_lambda:.4g}: {listed(selection.selected, max_rows) or 'none'}."
+    )
+    columns = [
+        ("Step", counts(range(1, len(steps) + 1))),
+        ("Action", [step.action for step in steps]),
+        ("Partial F", fixed((step.F for step in steps), 2)),
+        ("df1", counts(step.df1 for step in steps)),
+        ("df2", counts(step.df2 for step in steps)),
+        ("p", p_values(step.p_value for step in steps)),
+        ("Wilks' lambda", numbers(step.wilks_lambda for step in steps)),
+    ]
+    title = f"{selection.method.capitalize()} selection by Wilks' lambda"
+    return [_table(title, [step.feature for step in steps], columns, *notes)]
