@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,17 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse, Patch
+from matplotlib.ticker import MaxNLocator
 
 from discrim._fit.rows import join_classes
 from discrim._io.labels import read_labels
 from discrim._kernels.eigen import eigh
 from discrim._kernels.matmul import outer
 from discrim._types import Array, Floats
-from discrim.plot._style import MARKERS, add_legend, colours
+from discrim.plot._style import MARKERS, PLAIN, add_legend, axes_for, colours, label
 
 MANY_POINTS = 5000  # More go into a vector file as one image.
-CLASSES_APART = 6  # More are too many to tell apart by colour alone.
+MOST_OVERLAID = 4  # More histograms cannot be read on top of each other.
 
 
 class Groups:
@@ -36,37 +38,57 @@ class Groups:
         self.members = [points[codes == code_of.get(name, -1)] for name in self.names]
         self.colours = colours(len(self.names))
 
-    def draw(self, ax: Axes) -> None:
-        """Points in a plane, or histograms on a line; and the legend."""
-        handles = self._scatter(ax) if self.points.shape[1] == 2 else self._histograms(ax)
-        add_legend(ax, handles, self.names)
+    def draw(self, ax: Axes | None) -> Axes:
+        """Points in a plane, or histograms on a line, with the names of the classes."""
+        if self.points.shape[1] == 1 and len(self.names) > MOST_OVERLAID:
+            ax = axes_for(ax, min(0.8 + 0.35 * len(self.names), 16.0))
+            self._stacked_histograms(ax)
+        else:
+            ax = axes_for(ax, legend=True)
+            handles = self._scatter(ax) if self.points.shape[1] == 2 else self._histograms(ax)
+            add_legend(ax, handles, self.names)
+        return ax
 
     def _scatter(self, ax: Axes) -> list[Artist]:
+        """Small classes lie on top, with larger points, so that large ones do not bury them."""
         n = len(self.points)
-        size, opacity = np.clip(500 / math.sqrt(n), 2, 24), np.clip(30 / math.sqrt(n), 0.2, 0.8)
         handles: list[Artist] = []
         for k, (points, colour) in enumerate(zip(self.members, self.colours, strict=True)):
             marker = MARKERS[k % len(MARKERS)]
+            crowding = math.sqrt(1 + min(n, len(points) * len(self.names)))
             ax.scatter(
-                points[:, 0], points[:, 1], s=size, color=colour, marker=marker, alpha=opacity,
-                linewidths=0, rasterized=n > MANY_POINTS, zorder=2 - len(points) / n / 2,
+                points[:, 0], points[:, 1], s=np.clip(500 / crowding, 2, 24), color=colour,
+                marker=marker, alpha=np.clip(30 / crowding, 0.2, 0.8), linewidths=0,
+                rasterized=n > MANY_POINTS, zorder=2 - len(points) / n / 2,
             )  # fmt: skip
             handles.append(Line2D([], [], color=colour, marker=marker, linestyle="none"))
         return handles
 
-    def _histograms(self, ax: Axes) -> list[Artist]:
+    def _binned(self) -> Iterator[tuple[Array, Floats, dict[str, Any]]]:
         count = int(np.clip(2 * math.sqrt(len(self.points)), 10, 60))
         edges = np.histogram_bin_edges(self.points, count)
-        opacity = 0.35 if len(self.names) <= CLASSES_APART else 0.12
-        handles: list[Artist] = []
         for points, colour in zip(self.members, self.colours, strict=True):
-            style: dict[str, Any] = {"facecolor": to_rgba(colour, opacity), "edgecolor": colour}
-            heights = np.histogram(points, edges)[0]
-            ax.stairs(heights, edges, fill=True, linewidth=1.2, **style)
+            style = {"facecolor": to_rgba(colour, 0.35), "edgecolor": colour, "linewidth": 1.2}
+            yield np.histogram(points, edges)[0], edges, style
+
+    def _histograms(self, ax: Axes) -> list[Artist]:
+        handles: list[Artist] = []
+        for heights, edges, style in self._binned():
+            ax.stairs(heights, edges, fill=True, **style)
             handles.append(Patch(**style))
         ax.set_ylabel("Rows")
-        ax.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+        ax.yaxis.set_major_locator(MaxNLocator(integer=True))
         return handles
+
+    def _stacked_histograms(self, ax: Axes) -> None:
+        """One line for each class, the first at the top, each scaled to its own peak."""
+        bases = np.arange(len(self.names))[::-1]
+        for base, (heights, edges, style) in zip(bases, self._binned(), strict=True):
+            tops = base + 0.9 * heights / (heights.max() or 1)
+            ax.stairs(tops, edges, baseline=base, fill=True, **style)
+        ax.set_yticks(bases + 0.4, list(map(label, self.names)), fontsize="small", **PLAIN)
+        ax.tick_params(axis="y", length=0)
+        ax.set_ylim(-0.1, len(bases))
 
     def ellipses(self, ax: Axes, level: float) -> None:
         """Each holds `level` of a Gaussian with that class's own mean and covariance."""

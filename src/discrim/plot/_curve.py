@@ -65,7 +65,7 @@ def leave_one_out_curve(
         ax.set_xscale("log")
     elif shown.max() > 0:  # Zero has no place on a log scale.
         ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(shown[shown > 0].min())))
-    ax.update_datalim([(shown.max(), 0.0), (shown.max(), 0.01)])
+    ax.update_datalim([(shown.max(), 0.0), (shown.max(), max(0.01, 1.05 * max(errors)))])
     ax.autoscale(axis="y")
     ax.set_ylim(bottom=0, auto=None)
     ax.yaxis.set_major_formatter(PercentFormatter(1.0))

@@ -19,7 +19,7 @@ from discrim.errors import InvalidParameterError
 from discrim.lda import LDA
 from discrim.plot._axes import axis_name, chosen_axes, require_lda
 from discrim.plot._classes import Groups
-from discrim.plot._style import PLAIN, axes_for, label
+from discrim.plot._style import PLAIN, label
 from discrim.qda import QDA
 
 GRID_SIDE = 200
@@ -52,8 +52,7 @@ def projection(
     if level is not None and as_number("level", level, 1) in (0, 1):
         raise InvalidParameterError("level", "must lie strictly between 0 and 1, or be None")
     groups = Groups(model.transform(X)[:, columns], y, model.classes_)
-    ax = axes_for(ax, legend=True)
-    groups.draw(ax)
+    ax = groups.draw(ax)
     _name_axes(ax, [axis_name(model, column) for column in columns])
     if len(columns) == 2:
         if level is not None:
@@ -98,16 +97,15 @@ def regions(
         )
 
     groups = Groups(points, y, model.classes_)
-    ax = axes_for(ax, legend=True)
-    groups.draw(ax)
+    ax = groups.draw(ax)
     _name_axes(ax, names)
     _shade(ax, score, len(names), groups.colours)
     return ax
 
 
 def _name_axes(ax: Axes, names: list[str]) -> None:
-    for name, set_label in zip(names, (ax.set_xlabel, ax.set_ylabel), strict=False):
-        set_label(label(name, 50), **PLAIN)
+    for name, axis in zip(names, (ax.xaxis, ax.yaxis), strict=False):
+        axis.set_label_text(label(name, 50), **PLAIN)
 
 
 def _shade(

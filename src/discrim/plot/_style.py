@@ -34,8 +34,9 @@ def colours(count: int) -> list[Any]:
     cycle = matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", [])
     if count <= len(cycle):
         return list(cycle[:count])
-    if count <= 20:  # The dark half first.
-        return [matplotlib.colormaps["tab20"](2 * k % 20 + k // 10) for k in range(count)]
+    if count <= 20:  # Pale colours would vanish on the shaded regions.
+        usual, dark = matplotlib.colormaps["tab10"], matplotlib.colormaps["tab20b"]
+        return [usual(k) if k < 10 else dark(4 * k % 20 + 2 * (k >= 15)) for k in range(count)]
     return [matplotlib.colormaps["turbo"](k / (count - 1)) for k in range(count)]
 
 
@@ -45,7 +46,7 @@ def label(name: object, width: int = 28, lines: int = 2) -> str:
     wrapped = textwrap.wrap(text, width)
     if len(wrapped) > lines:
         kept = width if lines > 1 else width // 2
-        ending = f"…{text[1 - kept :]}"
+        ending = f"…{text[1 - kept :].lstrip()}"
         wrapped = [*wrapped[: lines - 1], ending] if lines > 1 else [text[:kept] + ending]
     return "\n".join(wrapped)
 

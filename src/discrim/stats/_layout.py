@@ -246,7 +246,7 @@ def selection_blocks(selection: Selection, max_rows: int | None) -> list[Block]:
         f"Selected {len(selection.columns):,} of {len(features):,}, with Wilks' lambda "
         f"{selection.wilks_lambda:.4g}: {listed(selection.selected, max_rows) or 'none'}."
     )
-    columns = [
+    columns: list[tuple[str, list[str]]] = [
         ("Step", counts(range(1, len(steps) + 1))),
         ("Action", [step.action for step in steps]),
         ("Partial F", fixed((step.F for step in steps), 2)),

@@ -141,7 +141,7 @@ def _canonical(study: Study, model: LinearModel, rank: int) -> dict[str, Any]:
     n, directions = study.sample.moments.total, model.axes.directions
     eigenvalues = model.axes.variances * (n / study.within_df)
     manova = significance.multivariate(study, eigenvalues, rank)
-    centroids = inner(model.offsets, directions)
+    centroids = inner(study.offsets, directions)
 
     standardised = directions * study.within.spread
     structure = study.correlate(standardised).T

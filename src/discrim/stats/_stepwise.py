@@ -190,7 +190,7 @@ class _Search:
             elif apart[j] and self.spare_dof >= SPARE_DOF:
                 self.skipped[j] = f"{SEPARATES}, with {others}"
             elif self.spare_dof >= 1:
-                self.skipped[j] = f"a linear combination of {others}"
+                self.skipped[j] = f"a linear combination of {others}, within the tolerance"
 
 
 def _first_near(odds: Floats, among: Mask, value: float) -> int:

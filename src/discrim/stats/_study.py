@@ -32,6 +32,7 @@ class Study:
         frequencies = moments.totals / moments.total
         offsets = centred_means(moments, frequencies)[:-1]
         offsets -= matmul(frequencies[None], offsets)  # The centre itself was rounded.
+        self.offsets: Floats = offsets
         self.between: Floats = offsets * self.covariance.scales
         """(K, p), whose outer product is B in the units where W has a diagonal of ones."""
         self.between *= np.sqrt(moments.totals / self.within_df)[:, None]
