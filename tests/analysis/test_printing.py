@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from reference_data import load
 
 from discrim.stats import report, stepwise
-from reference_data import load
 
 ODD = ["<b>", "$x$", "a & b", "_hidden", "two\nlines\x1b[31m"]
 

@@ -6,12 +6,12 @@ from dataclasses import fields
 import mpmath
 import numpy as np
 import pytest
+from hard_cases import CASES
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 
 import discrim
 from discrim.stats import report
-from hard_cases import CASES
 
 
 def invariants(r):

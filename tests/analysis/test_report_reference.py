@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from reference_data import FULL_RANK, WIDE, load, published
 
 from discrim import LDA
 from discrim.stats import report, stepwise
-from reference_data import FULL_RANK, WIDE, load, published
 
 each_set = pytest.mark.parametrize("name", FULL_RANK)
 
