@@ -1,6 +1,7 @@
 """Print our times and ratios beside the peers, as a Markdown table.
 
 python benches/compare.py [PATTERN ...]     # only the cases whose name matches a pattern
+python benches/compare.py footprint         # memory, import time and installed size
 """
 
 import os
@@ -13,6 +14,7 @@ import warnings
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 
+from suite import footprint
 from suite.cases import all_cases
 
 ROUNDS = 3
@@ -84,10 +86,27 @@ def show(*cells):
     print("|", " | ".join(cells), "|", flush=True)
 
 
-if __name__ == "__main__":
+def show_footprint():
+    show("What", "Measured", "Limit")
+    show("---", "---:", "---")
+    for name, track in vars(footprint).items():
+        if name.startswith("track_"):
+            value = track()
+            limit = f"{track.limit:g}" + " **missed**" * (value > track.limit)
+            show(track.pretty_name, f"{rounded(value)} {track.unit}", limit)
+
+
+def show_times(patterns):
     warnings.simplefilter("ignore")
     show("Case", "discrim, ms", "Peer", "Peer, ms", "Ratio", "Target")
     show("---", "---:", "---", "---:", "---:", "---")
     for name, make in all_cases().items():
-        if any(re.search(pattern, name) for pattern in sys.argv[1:] or [""]):
+        if any(re.search(pattern, name) for pattern in patterns or [""]):
             run(name, make())
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["footprint"]:
+        show_footprint()
+    else:
+        show_times(sys.argv[1:])
