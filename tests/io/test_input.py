@@ -252,3 +252,12 @@ def test_priors_by_label(kind):
 def test_a_row_too_far_to_score_is_refused(kind):
     with pytest.raises(discrim.ComputationError, match="overflow"):
         kind().fit(X * 1e-10, y).predict_proba(np.full((1, 4), 1e305))
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Enum(WORDS[::-1])])
+def test_many_polars_labels(dtype):
+    X, y = whole_numbers(6000)
+    labels = pl.Series(WORDS[y].tolist(), dtype=dtype)
+    assert LDA().fit(X, labels).predict(X).tolist() == LDA().fit(X, WORDS[y]).predict(X).tolist()
+    with pytest.raises(InvalidInputError, match="row 7"):
+        LDA().fit(X, labels.scatter(7, None))

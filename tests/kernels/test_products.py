@@ -179,6 +179,9 @@ def test_scores(classes, layout):
         )
         assert (run(scorer, table, scores.LABELS, offsets) == expected.argmax(axis=1)).all()
 
+        alone = run(scorer, table.between(n - 1, n), scores.PROBA, offsets)
+        assert np.array_equal(alone, run(scorer, table, scores.PROBA, offsets)[-1:])
+
         maps = np.tril(rng.normal(size=(classes, p, p))) / p
         white = (X - centre) @ maps.transpose(0, 2, 1)
         expected = np.square(white - weights[:, None]).sum(axis=2).T + offsets

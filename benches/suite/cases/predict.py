@@ -41,7 +41,12 @@ TARGETS = {
     "predict_proba": {NARROW: 4, MEDIUM: 4, IMAGES: 4, MANY_CLASSES: 2, (999_983, 3, 2): 4},
 }
 
-CASES = {"predict one row of 20": partial(contest, "predict", (1000, 20, 5), 40, lambda X: X[:1])}
+CASES = {
+    f"predict one row of {p}, {classes}": partial(
+        contest, "predict", (3000, p, classes), 40, lambda X: X[:1]
+    )
+    for p, classes in [(20, 5), (784, 10)]
+}
 for method, targets in TARGETS.items():
     for shape, target in targets.items():
         CASES[f"{method} {label(*shape)}"] = partial(contest, method, shape, target)

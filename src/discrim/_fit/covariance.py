@@ -104,6 +104,13 @@ class Covariance:
     def lift(self) -> Floats:
         return np.zeros(self.size) if self.added is None else self.kept(self.added * self.scales)
 
+    def in_added_units(self) -> tuple[Floats, Residuals]:
+        """Return scales that make Σ = I + Z'Z (or Z'Z, if nothing is added), and that Z."""
+        scales = self.scales if self.added is None else reciprocal(self.added) * (self.spread > 0)
+        residuals = self.within.residuals(scales * math.sqrt(self.share))
+        assert residuals is not None
+        return scales, residuals
+
     def apply(self, directions: Floats) -> Floats:
         if self.residuals is None:
             return matmul(directions, self.matrix())

@@ -80,7 +80,7 @@ def _forms(
             vectors[:, scaled.keep] = narrow
         centres = inner(means, vectors)
 
-    for part in slabs(len(roots), max(len(values), len(means)), 2**20):
+    for part in slabs(len(roots), max(len(values), len(means)), max(2**17, 512 * len(values))):
         codes = rows.codes[part]
         points = (vectors[:, part] if scaled.is_wide else residuals.forward(vectors, part)).T
         points = points / roots[part, None]

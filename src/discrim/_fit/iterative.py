@@ -30,11 +30,11 @@ class _Linear(NamedTuple):
 
 
 def _iterate(
-    operator: Floats | _Linear, rhs: Floats, cap: int
+    operator: Floats | _Linear, rhs: Floats, cap: int, damp: float = 0.0
 ) -> tuple[Floats, Mapping[str, Array], float]:
     """Return the solutions, the report, and an estimate of the pseudo-inverse's norm."""
     solutions, report = lsqr(
-        operator, np.ascontiguousarray(rhs), damp=0.0, atol=TOLERANCE, btol=TOLERANCE,
+        operator, np.ascontiguousarray(rhs), damp=damp, atol=TOLERANCE, btol=TOLERANCE,
         conlim=CONDITION, max_iterations=cap,
     )  # fmt: skip
     inverse_norm = (report["condition"] * reciprocal(report["matrix_norm"])).max()
@@ -56,6 +56,26 @@ def on_matrix(covariance: Covariance, points: Floats) -> Floats | None:
     above_noise = inverse_norm * np.square(covariance.noise).max() < 1
     if _stopped(report, CONSISTENT, slice(None)) and error < SCORE_ERROR and above_noise:
         return covariance.widened(solutions) * covariance.scales
+    return None
+
+
+def damped(covariance: Covariance, points: Floats) -> Floats | None:
+    """For wide, shrunk data. Where Σ = I + Z'Z, Σ⁻¹μ is the residual of a damped fit of μ by Z'.
+
+    Only the n non-zero singular values of Z then set the pace.
+    """
+    scales, residuals = covariance.in_added_units()
+    n, p = residuals.shape
+    rhs = points * scales
+    loads, _, _ = _iterate(
+        _Linear((p, n), residuals.backward, residuals.forward), rhs, SHORT_CAP + n // 4, damp=1.0
+    )
+    solutions = rhs - residuals.backward(loads)
+    # The normal equations' residual bounds the error of a solution, in the norm of Σ.
+    errors = np.sqrt(np.square(residuals.forward(solutions) - loads).sum(axis=1))
+    radii = np.sqrt(np.abs((solutions * rhs).sum(axis=1)))
+    if errors[:-1].max() * (1 + radii[:-1].max()) < SCORE_ERROR > errors[-1] / (1 + radii[-1]):
+        return np.ascontiguousarray(solutions * scales)
     return None
 
 

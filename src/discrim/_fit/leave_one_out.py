@@ -220,7 +220,7 @@ def _groups(rows: Rows) -> Iterator[tuple[int, Indices]]:
     order = np.argsort(rows.codes, kind="stable")
     width = max(rows.table.shape[1], len(rows.classes))
     for k, picks in enumerate(np.split(order, np.cumsum(np.bincount(rows.codes))[:-1])):
-        for part in slabs(len(picks), width, max(2**17, 16 * width)):
+        for part in slabs(len(picks), width, max(2**17, 64 * width)):
             yield k, picks[part]
 
 

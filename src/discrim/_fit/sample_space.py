@@ -15,7 +15,6 @@ from discrim._fit.factor import Factors, descending_eigh, factorise
 from discrim._fit.metric import SubspaceMetric, spectral_metric
 from discrim._fit.residuals import Residuals
 from discrim._fit.tables import slabs
-from discrim._fit.within import reciprocal
 from discrim._kernels.matmul import inner, matmul
 from discrim._kernels.svd import svd
 from discrim._lazy import lazy
@@ -36,11 +35,7 @@ class SampleSpace:
         within, added = covariance.within, covariance.added
         self._solver = solver
         self.shrunk = added is not None
-        self.scales = covariance.scales
-        if added is not None:
-            self.scales = reciprocal(added) * (covariance.spread > 0)
-        residuals = within.residuals(self.scales * math.sqrt(covariance.share))
-        assert residuals is not None
+        self.scales, residuals = covariance.in_added_units()
         self._residuals = residuals
         self._gram = residuals.gram() if covariance.known_gram is None else covariance.known_gram
         self._trace = float(self._gram.diagonal().sum())

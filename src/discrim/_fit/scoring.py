@@ -113,6 +113,7 @@ class LinearRule:
         weights, squares = self.gaps(offsets, coefficients, separators.levels)
         self.weights, self.intercepts = weights, -squares / 2
         self._affine = Affine(centre, weights[1:] - weights[0], leading_zero=True)
+        self._last_biases = (self.intercepts[:0], self.intercepts)
         radius = float(squares.max())
         self._margins = (1e-3 * radius, 1e-11 * radius) if radius > FAR_MEANS else (0.0, 0.0)
 
@@ -131,7 +132,11 @@ class LinearRule:
 
     def run(self, table: Table, request: Request, log_priors: Floats) -> Array | None:
         margin = self._margins[request.output == LABELS and request.gains is None]
-        result, close = self._affine.run(table, request, self.intercepts + log_priors, margin)
+        known_priors, biases = self._last_biases
+        if log_priors is not known_priors:
+            biases = self.intercepts + log_priors
+            self._last_biases = log_priors, biases
+        result, close = self._affine.run(table, request, biases, margin)
         if close is not None and result is not None and close.any():
             return self._rescore(table, request, log_priors, result, close)
         return result

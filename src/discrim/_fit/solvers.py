@@ -81,7 +81,11 @@ def _iterated(covariance: Covariance, points: Floats) -> Solution | None:
     small = min(sample.moments.n_rows, covariance.size) * covariance.size <= FACTOR_ENTRIES
     if matrix_free or covariance.is_wide:
         last_resort = not (small and covariance.is_wide)
-        coefficients = iterative.on_rows(covariance, points, last_resort)
+        coefficients = None
+        if covariance.is_wide and covariance.added is not None:
+            coefficients = iterative.damped(covariance, points)
+        if coefficients is None and (last_resort or covariance.added is None):
+            coefficients = iterative.on_rows(covariance, points, last_resort)
         if coefficients is None and last_resort:
             raise iterative.not_converged()
     else:

@@ -12,6 +12,8 @@ from discrim._kernels.labels import encode_distinct, encode_small_integers, reco
 from discrim._types import Array, Codes, Indices
 from discrim.errors import DimensionMismatchError, InvalidInputError
 
+MANY_ROWS = 2000
+
 
 class Labels(NamedTuple):
     classes: Array
@@ -23,6 +25,11 @@ def read_labels(y: Any, rows: int) -> Labels:
     if hasattr(y, "factorize") and not isinstance(y.dtype, np.dtype):
         _check_shape((len(y),), rows)
         return _from_factors(*y.factorize())
+    if rows > MANY_ROWS and _is_polars_series(y) and len(y) == rows and not y.dtype.is_numeric():
+        # polars would make a Python string of every label. Its hashes serve, if none collide.
+        firsts, codes = encode_distinct(y.hash().to_numpy())
+        if len(firsts) == y.n_unique():
+            return _sort(y.gather(firsts).to_numpy(), codes)
     array = y if type(y) is np.ndarray else _as_array(y)
     if array.shape != (rows,):
         _check_shape(array.shape, rows)
@@ -42,13 +49,17 @@ def read_labels(y: Any, rows: int) -> Labels:
     return labels
 
 
+def _is_polars_series(y: Any) -> bool:
+    return hasattr(y, "n_unique") and hasattr(y, "dtype")
+
+
 def _as_array(y: Any) -> Array:
     if y is None:
         raise InvalidInputError("a fit requires y to be passed, but the target y is None")
     if hasattr(y, "_mask") and np.ma.is_masked(y):
         raise _missing(int(np.argwhere(y.mask)[0, 0]))
     try:
-        array = np.asarray(y.to_numpy() if hasattr(y, "is_null") and hasattr(y, "dtype") else y)
+        array = np.asarray(y.to_numpy() if _is_polars_series(y) else y)
     except ValueError:
         raise InvalidInputError("y must hold one label for each row") from None
     if array.dtype.kind in "US" and isinstance(y, list | tuple):

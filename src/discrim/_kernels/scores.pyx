@@ -12,7 +12,7 @@ from libc.string cimport memcpy, memset
 from discrim._kernels.arrays cimport data_of, doubles, extent, new_matrix, new_vector, zero_matrix
 from discrim._kernels.dispatch cimport load_table
 from discrim._kernels.pack cimport (
-    ROW_LANES, buffer_size, memory_of, pack, packed_size, strip_stride
+    ROW_LANES, buffer_size, memory_of, pack, packed_size, read_row, strip_stride
 )
 from discrim._kernels.pool cimport (
     NO_MEMORY, OK, Status, allocate, ceil_div, check, round_up, run_tasks
@@ -261,12 +261,47 @@ cdef Status run_task(void* argument, Py_ssize_t index) noexcept nogil:
     return OK
 
 
+cdef Status score_one_row(Job* job) noexcept nogil:
+    """Make the scores the lanes. The sums run in the order of a block's, and get the same bits."""
+    cdef const Rule* rule = job.rule
+    cdef Py_ssize_t p = rule.columns, width = loops.width, column = 0, j
+    cdef Py_ssize_t size = round_up(rule.scores + 1, width) * width
+    cdef double[KC * MAX_WIDTH] centred
+    cdef double* strip = allocate(2 * size + p)
+    cdef Panel panel
+    if strip == NULL:
+        return NO_MEMORY
+    cdef double* scores = strip + size
+    cdef double* row = scores + size
+    read_row(&job.view, 0, row)
+    memset(strip, 0, (size + 1) * sizeof(double))
+    panel = Panel(
+        rows=1, columns=round_up(rule.maps.rows, width), depth=0, a=&centred[0], a_stride=0,
+        b=NULL, b_stride=strip_stride(p), c=scores + rule.leading_zero, c_row=0, c_step=width,
+        alpha=1.0, accumulate=False, ahead=NULL, ahead_end=NULL,
+    )
+    while column < p:
+        panel.depth, panel.b = min(<Py_ssize_t>KC, p - column), rule.maps.packed + column * width
+        for j in range(panel.depth):
+            centred[j * width] = row[column + j] - rule.centre[column + j]
+        loops.multiply(&panel)
+        panel.accumulate = True
+        column += KC
+    for j in range(rule.scores):
+        strip[j * width] = scores[j]
+    finish_strip(job, strip, scores, 0, 1)
+    free(strip)
+    return OK
+
+
 cdef Status run_job(Job* job) noexcept nogil:
     cdef const Rule* rule = job.rule
     cdef Py_ssize_t p = rule.columns, n = job.view.rows, units
     cdef Py_ssize_t work = p * (rule.maps.count * rule.maps.rows + 12) + 30 * rule.scores
     job.step_columns = p
     if rule.targets == NULL and rule.maps.count:
+        if n == 1:
+            return score_one_row(job)
         job.step_columns = min(p, <Py_ssize_t>KC)
     if job.view.layout == BY_COLUMNS or job.view.layout == SEPARATE_COLUMNS:
         units = 20 if job.step_columns <= KC else 4  # Long runs down each column.
