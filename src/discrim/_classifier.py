@@ -113,17 +113,7 @@ class Classifier(Estimator[M]):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of rows, or of their weight, that `predict` gets right."""
-        predicted = self.predict(X)
-        classes, codes, _ = read_labels(y, len(predicted))
-        if is_text(classes) != is_text(predicted):
-            raise InvalidInputError("y and the model's classes differ in kind: text and numbers")
-        right = predicted == classes[codes]
-        if sample_weight is None:
-            return int(np.count_nonzero(right)) / len(right)
-        weights = read_weights(sample_weight, len(right))
-        if not weights.any():
-            raise InvalidInputError("every sample weight is zero; give some rows a positive weight")
-        return float(weights[right].sum() / weights.sum())
+        return accuracy(self.predict(X), y, sample_weight)
 
     def _left_out_scores(self, rows: Rows) -> tuple[Floats, Mask]:
         raise NotImplementedError
@@ -207,6 +197,19 @@ class Classifier(Estimator[M]):
             transformer_tags=TransformerTags() if hasattr(self, "transform") else None,
             input_tags=InputTags(sparse=True),
         )
+
+
+def accuracy(predicted: Array, y: Any, sample_weight: Any) -> float:
+    classes, codes, _ = read_labels(y, len(predicted))
+    if is_text(classes) != is_text(predicted):
+        raise InvalidInputError("y and the model's classes differ in kind: text and numbers")
+    right = predicted == classes[codes]
+    if sample_weight is None:
+        return int(np.count_nonzero(right)) / len(right)
+    weights = read_weights(sample_weight, len(right))
+    if not weights.any():
+        raise InvalidInputError("every sample weight is zero; give some rows a positive weight")
+    return float(weights[right].sum() / weights.sum())
 
 
 def table_for(model: Model, X: Any) -> Table:
