@@ -30,6 +30,8 @@ class Fields:
 
     def value(self, key: str, kind: type[T]) -> T:
         value = self.tree.get(key)
+        if isinstance(value, np.memmap):  # joblib maps a pickle's arrays, as when it feeds workers.
+            value = np.asarray(value)
         if type(value) is not kind:
             raise damaged(key)
         return value
