@@ -1,0 +1,298 @@
+"""What the two adapters share: fitting, streaming, prediction and pickling.
+
+As in the core, all that was learnt is one value, assigned once a fit has succeeded. The fitted
+attributes are read-only views of it, and the costly ones are built on first use.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+from sklearn import exceptions
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import validate_data
+
+from discrim import errors
+from discrim._classifier import AS_LOG_PROBA, AS_PROBA, accuracy, finite
+from discrim._estimator import warn_of
+from discrim._fit.model import LinearModel, Model
+from discrim._fit.sample import Sample, observe
+from discrim._fit.scoring import Request
+from discrim._io.features import Names, read_features
+from discrim._io.fields import Fields
+from discrim._io.model_format import read_linear, read_quadratic, write_model
+from discrim._io.sample_format import read_sample, write_sample
+from discrim._io.training import read_rows
+from discrim._kernels.table import Table
+from discrim._types import Array, Floats, read_only
+from discrim.options import DiscriminantSolver
+from discrim.sklearn._covariances import as_counts, estimated
+from discrim.sklearn._input import (
+    Options,
+    feature_names,
+    flat,
+    is_float32,
+    leniently,
+    warn_of_priors,
+)
+from discrim.statistics import extend
+
+M = TypeVar("M", bound=Model)
+T = TypeVar("T")
+
+
+class NotFittedError(errors.NotFittedError, exceptions.NotFittedError):  # type: ignore[misc]
+    """Caught under either library's name."""
+
+
+@dataclass(eq=False, repr=False)
+class Solved(Generic[M]):
+    """A model, with the conventions that held when it was solved."""
+
+    model: M
+    has_covariance: bool
+    solver: DiscriminantSolver = DiscriminantSolver.SVD
+    n_components: int | None = None
+    covariance: Floats | None = None  # Where `covariance_` is not the one that the model applies.
+    built: dict[str, Any] = field(default_factory=dict)
+
+    def once(self, name: str, build: Callable[[], T]) -> T:
+        if name not in self.built:
+            self.built[name] = build()
+        return self.built[name]  # type: ignore[no-any-return]
+
+    def __getstate__(self) -> dict[str, Any]:
+        linear = isinstance(self.model, LinearModel)
+        return vars(self) | {"model": (linear, write_model(self.model)), "built": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        linear, tree = state["model"]
+        vars(self).update(state, model=(read_linear if linear else read_quadratic)(Fields(tree)))
+
+
+@dataclass(eq=False, repr=False)
+class Learnt(Generic[M]):
+    """A solution, the sample to continue from, or both."""
+
+    classes: Array
+    n_features: int
+    names: Names | None
+    float32: bool
+    sample: Sample | None
+    solved: Solved[M] | None = None
+    streaming: bool = False
+
+    @classmethod
+    def of(cls, sample: Sample, names: Names | None, solved: Solved[M] | None) -> Self:
+        moments = sample.moments
+        return cls(
+            moments.classes, moments.n_features, names, is_float32(moments.eps), sample, solved,
+            streaming=solved is None,
+        )  # fmt: skip
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds training rows only if it is of a stream, which cannot go on without."""
+        sample = self.sample
+        if sample is not None and not self.streaming:
+            sample = sample.without_rows()
+        return vars(self) | {"sample": sample and write_sample(sample)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        tree = state["sample"]
+        vars(self).update(state, sample=tree and read_sample(Fields(tree)))
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return replace(self)  # What the twins share never changes.
+
+
+class Adapter(ClassifierMixin, BaseEstimator, Generic[M]):  # type: ignore[misc]
+    _learnt: Learnt[M] | None = None
+
+    def _options(self) -> Options:
+        raise NotImplementedError
+
+    def _needs_class_scatters(self, options: Options) -> bool:
+        raise NotImplementedError
+
+    def _solve(self, sample: Sample, options: Options) -> Solved[M]:
+        raise NotImplementedError
+
+    # Fitting.
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model, and return it. A failure leaves it as it was.
+
+        Parameters
+        ----------
+        X : (n, p) array, list of rows, data frame or sparse matrix
+        y : n labels
+        sample_weight : n weights, optional
+            A weight of 3 equals three copies of the row, and 0 removes it.
+        """
+        options, names = self._options(), feature_names(X)
+        warn_of_priors(options)
+        rows = leniently(read_rows, X, flat(y), sample_weight)
+        lean = options.settings.solver is DiscriminantSolver.LSQR
+        sample = observe(rows, self._needs_class_scatters(options), lean)
+        solved = self._solve_and_warn(sample, options)
+        self._learnt = Learnt.of(sample.retained, names, solved)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Add a chunk to the rows seen so far. The model is solved when a result is asked for.
+
+        A class may first appear in any chunk, so `classes` is never required. If it is given,
+        other labels are refused. A bad chunk changes nothing.
+        """
+        options, learnt = self._options(), self._learnt
+        if learnt is None:
+            warn_of_priors(options)
+            before, names, per_class = None, feature_names(X), self._needs_class_scatters(options)
+        elif learnt.sample is None:
+            raise errors.InvalidInputError(
+                "this model holds no statistics to continue from: they were its training rows, "
+                "which a pickle leaves out after fit; begin with partial_fit to keep them"
+            )
+        else:
+            before, names, per_class = learnt.sample, learnt.names, bool(learnt.sample.parts)
+            if feature_names(X) != names:
+                self._compare_columns(X)
+        labels = flat(y)
+        try:
+            after = leniently(lambda X: extend(before, X, labels, sample_weight, per_class), X)
+        except errors.DimensionMismatchError:
+            if learnt is not None:
+                self._compare_columns(X)
+            raise
+        if after is None or after is before:
+            return self
+        if classes is not None:
+            known = set(np.asarray(classes).tolist())
+            if unknown := [label for label in after.moments.classes.tolist() if label not in known]:
+                raise errors.InvalidInputError(f"the labels {unknown[:5]} are not among classes")
+        self._learnt = Learnt.of(after, names, None)
+        return self
+
+    def _solve_and_warn(self, sample: Sample, options: Options) -> Solved[M]:
+        if not sample.parts and self._needs_class_scatters(options):
+            raise errors.InvalidInputError(
+                "these parameters need each class's own scatter, which the earlier ones did not "
+                "keep; set them before the first chunk"
+            )
+        sample = as_counts(sample)
+        if options.estimator is not None:
+            sample = estimated(sample, options.estimator)
+        solved = self._solve(sample, options)
+        warn_of(solved.model)
+        return solved
+
+    def _seen(self) -> Learnt[M]:
+        if self._learnt is None:
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first")
+        return self._learnt
+
+    def _solved(self, learnt: Learnt[M] | None = None) -> Solved[M]:
+        learnt = learnt or self._seen()
+        if learnt.solved is None:
+            assert learnt.sample is not None
+            learnt.solved = self._solve_and_warn(learnt.sample, self._options())
+        return learnt.solved
+
+    # Prediction.
+
+    def _compare_columns(self, X: Any) -> None:
+        """Let scikit-learn warn or raise, in its own words, about columns that differ."""
+        validate_data(self, X, reset=False, skip_check_array=True)
+
+    def _prepare(self, X: Any) -> tuple[Solved[M], Table, bool]:
+        """Return the solution, the rows, and whether X and the training data are both float32."""
+        learnt = self._seen()
+        if feature_names(X) != learnt.names:
+            validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
+        features = leniently(read_features, X)
+        count = features.table.shape[1]
+        if count != learnt.n_features:
+            self._compare_columns(X)
+            raise errors.DimensionMismatchError(learnt.n_features, count, "columns in X")
+        return self._solved(learnt), features.table, learnt.float32 and is_float32(features.eps)
+
+    def _typed(self, values: Floats, float32: bool) -> Array:
+        return values
+
+    def _posteriors(self, X: Any, request: Request) -> Array:
+        solved, table, float32 = self._prepare(X)
+        model = solved.model
+        values = finite(model.classify(table, request, model.log_priors), model, table)
+        return self._typed(values, float32)
+
+    def predict(self, X: Any) -> Array:
+        """Return the most probable class of each row. Ties go to the first class."""
+        solved, table, _ = self._prepare(X)
+        model = solved.model
+        request = model.label_request
+        labels = finite(model.classify(table, request, model.log_priors), model, table)
+        return labels if request.labels is model.classes else model.classes.take(labels)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return the (n, K) posterior probabilities, in the order of `classes_`."""
+        return self._posteriors(X, AS_PROBA)
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """Return the (n, K) log posteriors. They stay accurate where probabilities underflow."""
+        return self._posteriors(X, AS_LOG_PROBA)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of rows, or of their weight, that `predict` gets right."""
+        return accuracy(self.predict(X), y, sample_weight)
+
+    # Fitted values.
+
+    def _shown(self, values: Floats) -> Array:
+        """A fitted array, in the precision of the training data."""
+        return read_only(as_float32(values) if self._seen().float32 else values)
+
+    def _with_covariance(self) -> Solved[M]:
+        solved = self._solved()
+        if not solved.has_covariance:
+            raise AttributeError("covariance_ is absent; fit with store_covariance=True")
+        return solved
+
+    @property
+    def classes_(self) -> Array:
+        """The sorted class labels."""
+        return read_only(self._seen().classes)
+
+    @property
+    def means_(self) -> Array:
+        """The (K, p) class means."""
+        return self._shown(self._solved().model.means)
+
+    @property
+    def n_features_in_(self) -> int:
+        return self._seen().n_features
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The column names. Absent unless the training data had names, all of them text."""
+        names = self._seen().names
+        if names is None:
+            raise AttributeError("feature_names_in_ is absent: the fit had no column names")
+        return np.array(names, dtype=object)
+
+    # scikit-learn's protocol.
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._learnt is not None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def as_float32(values: Floats) -> Array:
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32)
