@@ -232,13 +232,17 @@ def fit_quadratic(
     return assemble(classes, choices, [whitened for _, whitened in chosen]), choices
 
 
-def thin_data_warning(classes: ClassCovariances, choices: Sequence[Choice]) -> ThinDataWarning:
-    shrunk = [k for k, choice in enumerate(choices) if choice.alpha]
+def list_amounts(classes: ClassCovariances, choices: Sequence[Choice], shrunk: list[int]) -> str:
     amounts = [f"{classes.label(k)!r} by {choices[k].alpha:.3g}" for k in shrunk[:CLASSES_SHOWN]]
     if len(shrunk) > CLASSES_SHOWN:
         amounts.append(f"{len(shrunk) - CLASSES_SHOWN} more")
+    return ", ".join(amounts)
+
+
+def thin_data_warning(classes: ClassCovariances, choices: Sequence[Choice]) -> ThinDataWarning:
+    amounts = list_amounts(classes, choices, [k for k, each in enumerate(choices) if each.alpha])
     return ThinDataWarning(
         f"classes that are singular, or have few rows for {classes.pool.n_varying} varying "
-        f"columns, were shrunk toward the pooled diagonal: {', '.join(amounts)}. "
+        f"columns, were shrunk toward the pooled diagonal: {amounts}. "
         "To choose otherwise, or to silence this, pass shrinkage= or pooling="
     )

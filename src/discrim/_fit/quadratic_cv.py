@@ -37,14 +37,14 @@ def fit_by_rule(
 
     model, choices = fit_quadratic(classes, rule)
     if isinstance(rule, Adaptive) and any(choice.alpha for choice in choices):
-        better = _second_opinion(classes, choices, model)
+        better = second_opinion(classes, choices, model)
         if better is not None:
             model, choices = build(classes, better), better
         model.notices.append(thin_data_warning(classes, choices))
     return model, choices
 
 
-def _second_opinion(
+def second_opinion(
     classes: ClassCovariances, choices: list[Choice], model: QuadraticModel
 ) -> list[Choice] | None:
     """Return one amount for the thin classes, if their own amounts classify far worse.
