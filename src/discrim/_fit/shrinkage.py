@@ -105,8 +105,10 @@ def ledoit_wolf(scaled: InTargetUnits) -> float:
     fourth_powers = squares * (
         squares if rows.weights is None else squares * reciprocal(rows.weights)
     )
-    variance = fourth_powers.sum() - scaled.squared_norm / scaled.within.effective_count()
-    return min(max(float(variance) / scaled.distance, 0.0), 1.0)
+    total = float(fourth_powers.sum())
+    variance = total - scaled.squared_norm / scaled.within.effective_count()
+    # From two rows the variance is zero, and its rounding must not pass for an amount.
+    return min(variance / scaled.distance, 1.0) if variance > 1e-12 * total else 0.0
 
 
 def oas(scaled: InTargetUnits) -> float:
