@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from oracle import correlated
 from sklearn import datasets
 from sklearn import discriminant_analysis as theirs
 from sklearn.covariance import OAS
 
 from discrim import sklearn as ours
-from oracle import correlated
 
 DATA = {
     "iris": lambda: datasets.load_iris(return_X_y=True),
@@ -157,3 +157,11 @@ def test_types_of_results(kind, fitted, asked):
         assert a.dtype == b.dtype
     for name in ("means_", "priors_", "scalings_"):
         assert getattr(found, name)[0].dtype == getattr(expected, name)[0].dtype
+
+
+@pytest.mark.parametrize("data", ["iris", "wine", "binary", "unequal"])
+def test_the_default_tol_cuts_the_rounding_of_a_total(data):
+    X, y = DATA[data]()
+    X = np.column_stack([X, (X.sum(axis=1) / 3).round(6)])
+    found, expected = both("Linear", X, y)
+    assert_close(found.predict_proba(X), expected.predict_proba(X), 1e-6)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from oracle import correlated
 from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
@@ -26,7 +27,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from discrim import LDA, QDA, Shrinkage
-from oracle import correlated
 
 X, y = correlated([60, 45, 75], 4)
 FOLDS = list(StratifiedKFold(3).split(X, y))

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from hard_cases import CASES
 from numpy.testing import assert_allclose, assert_array_equal
+from oracle import SOLVERS, blobs, correlated
 from scipy import sparse
 from sklearn.covariance import OAS
 
@@ -10,8 +12,6 @@ import discrim
 from discrim import SeparatorWarning, Shrinkage, ThinDataWarning
 from discrim.sklearn import LinearDiscriminantAnalysis as Linear
 from discrim.sklearn import QuadraticDiscriminantAnalysis as Quadratic
-from hard_cases import CASES
-from oracle import SOLVERS, blobs, correlated
 
 VARIANTS = [
     (Linear, {}),
@@ -101,10 +101,8 @@ def test_sparse_input(kind, parameters):
 def test_hard_cases(name):
     case = CASES[name](0)
     expected = case.expected_proba(unbiased=False)
-    # svd's default `tol` discards thin directions by design, and these cases have real ones.
-    tol = 0.0 if name in ("condition_1e10", "condition_1e14", "outlier_row") else 1e-4
     for solver in SOLVERS:
-        proba = Linear(solver=solver, tol=tol).fit(case.X, case.y).predict_proba(case.X_test)
+        proba = Linear(solver=solver).fit(case.X, case.y).predict_proba(case.X_test)
         tolerance = max(case.tolerance, 1e-6 * (solver == "lsqr"), np.finfo(proba.dtype).eps)
         assert_allclose(proba, expected, rtol=0, atol=tolerance, err_msg=solver)
 
@@ -209,3 +207,30 @@ def test_qda_shrinks_only_its_singular_classes_and_warns():
     with pytest.warns(ThinDataWarning):
         rescaled = Quadratic().fit(X * np.geomspace(1e-6, 1e6, 6), y)
     assert_same_posteriors(model, rescaled, X, X * np.geomspace(1e-6, 1e6, 6))
+
+
+def test_qda_warns_under_tol_and_fits_all_the_same():
+    X, y = correlated([40, 50], 3)
+    squeezed = X @ [[1, 0, 1], [0, 1, 0], [0, 0, 1e-6]]
+    with pytest.warns(discrim.ConditioningWarning, match=r"classes \[0, 1\]"):
+        model = Quadratic().fit(squeezed, y)
+    assert_same_posteriors(model, Quadratic().fit(X, y), squeezed, X, tolerance=1e-7)
+    assert_same_posteriors(model, Quadratic(tol=1e-8).fit(squeezed, y), squeezed, tolerance=0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_auto_does_not_shrink_by_rounding_on_classes_of_two_rows(seed):
+    X, y = correlated([2, 2, 2], 10, seed)
+    assert_same_posteriors(Linear(shrinkage="auto").fit(X, y), Linear().fit(X, y), X + 0.1)
+    with pytest.warns(ThinDataWarning):
+        assert Quadratic(shrinkage="auto").fit(X, y).score(X, y) == 1
+
+
+def test_adaptive_shrinkage_keeps_its_warning_under_reg_param():
+    X, y = correlated([8, 40], 6)
+    shared = {"shrinkage": "adaptive", "store_covariance": True}
+    with pytest.warns(ThinDataWarning):
+        plain = np.array(Quadratic(**shared).fit(X, y).covariance_)
+    with pytest.warns(ThinDataWarning):
+        found = Quadratic(reg_param=0.3, **shared).fit(X, y).covariance_
+    assert_allclose(found, 0.7 * plain + 0.3 * np.eye(6), atol=1e-12)

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from oracle import correlated
 from sklearn import discriminant_analysis
 from sklearn.base import clone
 from sklearn.covariance import OAS
@@ -22,7 +23,6 @@ from sklearn.preprocessing import StandardScaler
 import discrim
 from discrim.sklearn import LinearDiscriminantAnalysis as Linear
 from discrim.sklearn import QuadraticDiscriminantAnalysis as Quadratic
-from oracle import correlated
 
 X, y = correlated([60, 45, 75], 4)
 FRAME = pd.DataFrame(X, columns=list("abcd"), index=np.arange(len(X))[::-1])

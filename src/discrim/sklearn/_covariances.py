@@ -13,25 +13,31 @@ from discrim._fit.covariance import Covariance
 from discrim._fit.model import QuadraticModel
 from discrim._fit.moments import merge
 from discrim._fit.quadratic import (
-    CLASSES_SHOWN,
     Choice,
     ClassCovariances,
     Whitened,
     assemble,
-    choose_all,
-    fit_quadratic,
+    build,
+    choose,
+    list_amounts,
 )
-from discrim._fit.quadratic_cv import resolve_cv
+from discrim._fit.quadratic_cv import fit_by_rule, second_opinion
 from discrim._fit.rows import Rows
 from discrim._fit.sample import Sample, observe
 from discrim._fit.settings import Settings
 from discrim._fit.shrinkage import InTargetUnits, ledoit_wolf, oas, shrink, target_spread
+from discrim._fit.tables import require_room
 from discrim._fit.within import Within, pooled
 from discrim._kernels.scatter import to_dense
-from discrim._lazy import lazy
+from discrim._kernels.svd import svd
 from discrim._types import Floats
-from discrim.errors import InvalidInputError, InvalidParameterError, ThinDataWarning
-from discrim.options import NO_SHRINKAGE, Manual
+from discrim.errors import (
+    ConditioningWarning,
+    InvalidInputError,
+    InvalidParameterError,
+    ThinDataWarning,
+)
+from discrim.options import CV, NO_SHRINKAGE, Adaptive, Manual
 from discrim.sklearn._input import Options
 
 
@@ -111,14 +117,12 @@ def shared_covariance(sample: Sample, shares: Floats, options: Options) -> Covar
         assert isinstance(rule, Manual)
         within = _weighted(sample, shares / totals)
         target = target_spread(within, rule.target)
-        return shrink(within, rule.alpha, target, tolerance=settings.tolerance)
+        return shrink(within, rule.alpha, target)
     amounts, targets = zip(*(_auto(pooled(part, False)) for part in sample.parts), strict=True)
     alphas = np.array(amounts)
     within = _weighted(sample, shares * (1 - alphas) / totals)
     added = np.hypot.reduce(np.sqrt(shares * alphas)[:, None] * np.array(targets))
-    if not added.any():
-        return Covariance(within, tolerance=settings.tolerance)
-    return Covariance(within, added=added)
+    return Covariance(within, added=added if added.any() else None)
 
 
 def _weighted(sample: Sample, weights: Floats) -> Within:
@@ -142,7 +146,7 @@ class _Regularised(ClassCovariances):
     def blend(self, k: int, alpha: float, target: Floats) -> Whitened:
         within, kept = self.withins[k], 1 - self.reg_param
         if not self.reg_param:
-            return Whitened(shrink(within, alpha, target, tolerance=self.settings.tolerance))
+            return Whitened(shrink(within, alpha, target))
         added = np.hypot(math.sqrt(kept * alpha) * target, math.sqrt(self.reg_param))
         return Whitened(Covariance(within, kept * (1 - alpha), added))
 
@@ -150,30 +154,63 @@ class _Regularised(ClassCovariances):
         target = self.target(k, choice.target) if choice.alpha else self.pool.spread
         return self.blend(k, choice.alpha, target)
 
-    @lazy
-    def whitened_pool(self) -> Whitened:
-        return Whitened(Covariance(self.pool, tolerance=self.settings.tolerance))
-
 
 def quadratic_model(sample: Sample, options: Options, reg_param: float) -> QuadraticModel:
-    settings = options.settings
+    settings, p = options.settings, sample.moments.n_features
     classes = _Regularised(sample, settings, reg_param)
-    if options.native:
-        rule = resolve_cv(ClassCovariances(sample, settings), settings.shrinkage)
-        return fit_quadratic(classes, rule)[0]
-    if options.auto:
-        rules = [_auto(within) for within in classes.withins]
-        choices = [Choice(alpha, "diagonal") for alpha, _ in rules]
-        whitened = [classes.blend(k, *rule) for k, rule in enumerate(rules)]
-    else:
-        choices, whitened = choose_all(classes, settings.shrinkage or NO_SHRINKAGE)
+    rule = settings.shrinkage or NO_SHRINKAGE
+    if isinstance(rule, CV | Adaptive):  # Their closed forms know nothing of `reg_param`.
+        model, choices = fit_by_rule(ClassCovariances(sample, settings), rule)
+        return replace(build(classes, choices), notices=model.notices) if reg_param else model
 
+    tall = sum(part.moments.dof >= p for part in sample.parts)
+    require_room(p, 4 * tall, "select fewer columns, or use LinearDiscriminantAnalysis")
+    choices, whitened = [], []
+    for k, within in enumerate(classes.withins):
+        if options.auto:
+            alpha, target = _auto(within)
+            choice, factored = Choice(alpha, "diagonal"), classes.blend(k, alpha, target)
+        else:
+            choice, factored = choose(classes, k, rule)
+        choices.append(choice)
+        whitened.append(factored)
+    model = _without_singular_classes(classes, choices, whitened)
+    tol = settings.tolerance
+    if narrow := [classes.label(k) for k, each in enumerate(whitened) if _is_narrow(each, tol)]:
+        model.notices.append(
+            ConditioningWarning(
+                f"in the classes {narrow[:5]}, some combination of standardised columns has a "
+                f"spread under tol={tol:g}, and was fitted as it is. To regularise it, pass "
+                "shrinkage= or reg_param=; to silence this, lower tol"
+            )
+        )
+    return model
+
+
+def _is_narrow(whitened: Whitened, tol: float) -> bool:
+    """Whether a covariance that is not regularised has a standardised spread under `tol`."""
+    covariance = whitened.covariance
+    if covariance.added is not None or whitened.factors is None:
+        return False
+    whitening = whitened.factors.whitening
+    if np.square(whitening).sum() * tol * tol < 1:  # A bound that spares most fits the SVD.
+        return False
+    return bool(svd(whitening, vectors=False)[1][0] * tol > 1)
+
+
+def _without_singular_classes(
+    classes: _Regularised, choices: list[Choice], whitened: list[Whitened]
+) -> QuadraticModel:
+    """Make the model, shrinking the classes that scikit-learn would refuse."""
+    p = classes.sample.moments.n_features
     singular = [
         k
         for k, each in enumerate(whitened)
-        if each.metric.rank < sample.moments.n_features
-        and each.metric.rank < classes.whitened_pool.metric.rank
+        if each.metric.rank < p and each.metric.rank < classes.whitened_pool.metric.rank
     ]
+    if not singular:
+        return assemble(classes, choices, whitened)
+    unshrunk = not any(choice.alpha for choice in choices)
     for k in singular:
         # OAS needs no rows, so that weights, repeated rows and streams all get the same amount.
         within = classes.withins[k]
@@ -181,15 +218,13 @@ def quadratic_model(sample: Sample, options: Options, reg_param: float) -> Quadr
         choices[k] = Choice(alpha, "pooled")
         whitened[k] = classes.whiten(k, choices[k])
     model = assemble(classes, choices, whitened)
-    if singular:
-        amounts = [f"{classes.label(k)!r} by {choices[k].alpha:.3g}" for k in singular]
-        if len(amounts) > CLASSES_SHOWN:
-            amounts[CLASSES_SHOWN:] = [f"{len(amounts) - CLASSES_SHOWN} more"]
-        model.notices.append(
-            ThinDataWarning(
-                "classes whose covariance is not full rank were shrunk toward the pooled "
-                f"diagonal: {', '.join(amounts)}. To choose otherwise, or to silence this, "
-                "pass shrinkage= or reg_param="
-            )
+    if unshrunk and (better := second_opinion(classes, choices, model)) is not None:
+        model, choices = build(classes, better), better
+    model.notices.append(
+        ThinDataWarning(
+            "classes whose covariance is not full rank were shrunk toward the pooled diagonal: "
+            f"{list_amounts(classes, choices, singular)}. To choose otherwise, or to silence "
+            "this, pass shrinkage= or reg_param="
         )
+    )
     return model

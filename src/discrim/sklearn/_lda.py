@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from discrim._fit.linear import check_axis_count, fit_linear
 from discrim._fit.model import LinearModel
 from discrim._fit.sample import Sample
 from discrim._fit.scoring import AS_VALUES, Affine
-from discrim._fit.settings import check_sizes, class_priors
+from discrim._fit.settings import Settings, check_sizes, class_priors
 from discrim._io.parameters import as_optional_count
 from discrim._kernels.matmul import inner
 from discrim._types import Array, Floats
@@ -22,6 +23,8 @@ from discrim.sklearn._covariances import shared_covariance
 from discrim.sklearn._input import Options, read_options
 
 SVD = DiscriminantSolver.SVD
+DEFAULT_TOL = 1e-4
+CHANCE_SPREADS = 5  # A gain this many standard deviations above chance is real.
 
 
 class LinearDiscriminantAnalysis(
@@ -45,8 +48,9 @@ class LinearDiscriminantAnalysis(
     store_covariance : bool
         Offer `covariance_` with "svd". The other solvers always do.
     tol : float
-        With "svd" and no shrinkage, a direction of the standardised data has no spread if its
-        standard deviation within classes is under this.
+        With "svd" and no shrinkage, directions of the standardised data are dropped if their
+        standard deviation within classes is under this. At the default value, they are kept if
+        they help to tell the classes apart.
     covariance_estimator : object with `fit` and `covariance_`, optional
         A copy of it is fitted to each class, in place of shrinkage.
 
@@ -64,7 +68,7 @@ class LinearDiscriminantAnalysis(
         priors: Any = None,
         n_components: int | None = None,
         store_covariance: bool = False,
-        tol: float = 1e-4,
+        tol: float = DEFAULT_TOL,
         covariance_estimator: Any = None,
     ) -> None:
         self.solver = solver
@@ -95,12 +99,16 @@ class LinearDiscriminantAnalysis(
         applied = shown = None
         if _weighs_by_priors(options):
             priors = class_priors(settings.priors, moments.classes, moments.totals)
-            applied = shared_covariance(sample, priors, options)
+            by_priors = shared_covariance(sample, priors, options)
             if settings.solver is SVD:  # It reports this covariance, but applies the pooled one.
-                applied, shown = None, applied.in_input_units()
+                shown = by_priors.in_input_units()
+            else:
+                applied = by_priors
         if applied is None and options.auto:
             applied = shared_covariance(sample, moments.totals / moments.total, options)
         model = fit_linear(sample, settings, applied)
+        if applied is None and settings.tolerance == DEFAULT_TOL:
+            model = _with_telling_directions(model, sample, settings)
         has_covariance = options.store_covariance or settings.solver is not SVD
         return Solved(model, has_covariance, settings.solver, count, shown)
 
@@ -181,6 +189,28 @@ def _weighs_by_priors(options: Options) -> bool:
     if settings.priors is None or options.native:
         return False
     return settings.solver is not SVD or options.store_covariance
+
+
+def _with_telling_directions(cut: LinearModel, sample: Sample, settings: Settings) -> LinearModel:
+    """Undo the cut at `tol` if it took more than noise, as one far outlier can make it do.
+
+    The judge is Bartlett's χ² for the change in Wilks's lambda.
+    """
+    moments, rank = sample.moments, cut.solution.rank
+    assert rank is not None
+    if rank >= min(np.count_nonzero(cut.solution.spread), moments.dof):
+        return cut
+    whole = fit_linear(sample, settings._replace(tolerance=0.0))
+    assert whole.solution.rank is not None
+    if whole.solution.rank <= rank:
+        return cut
+    if len(cut.separators.directions) > len(whole.separators.directions):
+        return whole
+    classes = len(moments.classes)
+    gain = np.log1p(whole.axes.variances).sum() - np.log1p(cut.axes.variances).sum()
+    statistic = gain * (moments.n_rows - 1 - (whole.solution.rank + classes) / 2)
+    freedom = (whole.solution.rank - rank) * (classes - 1)
+    return whole if statistic > freedom + CHANCE_SPREADS * math.sqrt(2 * freedom) else cut
 
 
 def _directions(solved: Solved[LinearModel]) -> Floats:

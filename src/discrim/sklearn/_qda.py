@@ -22,6 +22,8 @@ from discrim.sklearn._input import Options, read_options
 class QuadraticDiscriminantAnalysis(Adapter[QuadraticModel]):
     """Gaussian classes, each with its own covariance, by scikit-learn's conventions.
 
+    A class whose covariance is singular is shrunk, with a `ThinDataWarning`.
+
     Parameters
     ----------
     solver : "svd" or "eigen"
@@ -36,8 +38,8 @@ class QuadraticDiscriminantAnalysis(Adapter[QuadraticModel]):
     store_covariance : bool
         Offer `covariance_`.
     tol : float
-        A class that is not regularised is singular if, once standardised, its standard deviation
-        in some direction is under this. It is then shrunk, with a `ThinDataWarning`.
+        Warn of a class that is not regularised and, once standardised, has a standard deviation
+        under this in some direction. It does not affect predictions.
     covariance_estimator : object with `fit` and `covariance_`, optional
         A copy of it is fitted to each class, in place of shrinkage.
     """
