@@ -100,12 +100,24 @@ def observe(rows: Rows, per_class: bool = False, lean: bool = False) -> Sample:
             rows = rows.own()  # Results that are built later must not read the user's memory.
         if per_class:
             parts = tuple(observe(part, lean=lean) for part in rows.by_class())
-            return Sample(merge([_diagonal(part.moments) for part in parts]), (rows,), parts)
+            return Sample(_side_by_side(rows, [part.moments for part in parts]), (rows,), parts)
         wide = light and rows.counts.sum() - len(rows.classes) < p
         return Sample(measure(rows, full=not (wide or (lean and light and p > LARGE_P))), (rows,))
     except NonFiniteError:
         require_finite(given.table, given.names)  # Count rows as the user does.
         raise
+
+
+def _side_by_side(rows: Rows, parts: list[Moments]) -> Moments:
+    """The diagonal moments of the rows, from those of each class. No class needs merging."""
+    if any(part.units is not None for part in parts):
+        return merge([_diagonal(part) for part in parts])
+    return Moments(
+        rows.classes, rows.counts, rows.totals,
+        np.concatenate([part.anchors for part in parts]),
+        np.concatenate([part.deviations for part in parts]),
+        np.add.reduce([part.squares for part in parts]), None, rows.eps, rows.names,
+    )  # fmt: skip
 
 
 def _diagonal(moments: Moments) -> Moments:
