@@ -170,6 +170,9 @@ def quadratic_model(sample: Sample, options: Options, reg_param: float) -> Quadr
         if options.auto:
             alpha, target = _auto(within)
             choice, factored = Choice(alpha, "diagonal"), classes.blend(k, alpha, target)
+        elif rule is NO_SHRINKAGE:
+            choice = Choice(0.0, "pooled")
+            factored = classes.whiten(k, choice)
         else:
             choice, factored = choose(classes, k, rule)
         choices.append(choice)
@@ -192,7 +195,7 @@ def _is_narrow(whitened: Whitened, tol: float) -> bool:
     covariance = whitened.covariance
     if covariance.added is not None or whitened.factors is None:
         return False
-    whitening = whitened.factors.whitening
+    whitening = whitened.metric.whitening * covariance.spread
     if np.square(whitening).sum() * tol * tol < 1:  # A bound that spares most fits the SVD.
         return False
     return bool(svd(whitening, vectors=False)[1][0] * tol > 1)

@@ -198,7 +198,7 @@ def _with_telling_directions(cut: LinearModel, sample: Sample, settings: Setting
     """
     moments, rank = sample.moments, cut.solution.rank
     assert rank is not None
-    if rank >= min(np.count_nonzero(cut.solution.spread), moments.dof):
+    if rank >= min(int(np.count_nonzero(cut.solution.spread)), moments.dof):
         return cut
     whole = fit_linear(sample, settings._replace(tolerance=0.0))
     assert whole.solution.rank is not None
