@@ -18,6 +18,7 @@ cdef const Products* loops = <const Products*>load_table("products")
 
 cdef enum:
     GROUP = 24  # Lines converted at a time: a multiple of every width, and few enough for cache.
+    ANNOUNCED_BYTES = 1024
 
 ctypedef fused number:
     int8_t
@@ -166,6 +167,13 @@ cdef const double* expand_sparse(
     return buffer
 
 
+cdef inline void announce(const char* start, Py_ssize_t size) noexcept nogil:
+    """Start loading a picked row, whose place the processor cannot guess."""
+    cdef Py_ssize_t line
+    for line in range(min(size, <Py_ssize_t>ANNOUNCED_BYTES) // 64 + 1):
+        prefetch(start + 64 * line, 0, 2)
+
+
 cdef void fetch_rows(
     const View* view, Block block, const double** starts, double* buffer
 ) noexcept nogil:
@@ -177,6 +185,11 @@ cdef void fetch_rows(
         if view.layout == SPARSE_ROWS:
             starts[i] = expand_sparse(view, row, block.column, block.columns, buffer + i * room)
         else:
+            if view.picks != NULL and block.row + i + GROUP < view.rows:
+                announce(
+                    origin + stored_row(view, block.row + i + GROUP) * view.line_stride,
+                    block.columns * storage.step,
+                )
             starts[i] = read_line(
                 &storage, origin + row * view.line_stride, block.columns, buffer + i * room
             )
