@@ -54,19 +54,18 @@ class Rows:
         order = np.argsort(keys, kind="stable")
         if self.weights is not None:
             order = order[self.weights[order] > 0]
-        return [
-            replace(
-                self,
-                table=self.table.take(picks),
-                classes=self.classes[k : k + 1],
-                codes=np.zeros(len(picks), np.int32),
-                weights=None if self.weights is None else self.weights[picks],
-                counts=self.counts[k : k + 1],
-                totals=self.totals[k : k + 1],
-                owned=False,
-            )
-            for k, picks in enumerate(np.split(order, np.cumsum(self.counts)[:-1]))
-        ]
+        parts, start = [], 0
+        for k, count in enumerate(self.counts.tolist()):
+            picks, own = order[start : start + count], slice(k, k + 1)
+            weights = None if self.weights is None else self.weights[picks]
+            parts.append(
+                Rows(
+                    self.table.take(picks), self.dtype, self.eps, self.names, self.classes[own],
+                    np.zeros(count, np.int32), weights, self.counts[own], self.totals[own],
+                )
+            )  # fmt: skip
+            start += count
+        return parts
 
     def distinct(self, limit: int) -> Rows | None:
         """One row, with their weight, for each set of equal rows; None if `limit` rows differ."""
