@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import clone
 
 from discrim._fit.covariance import Covariance
+from discrim._fit.factor import WHOLE_CONDITION
 from discrim._fit.model import QuadraticModel
 from discrim._fit.moments import merge
 from discrim._fit.quadratic import (
@@ -195,6 +196,8 @@ def _is_narrow(whitened: Whitened, tol: float) -> bool:
     covariance = whitened.covariance
     if covariance.added is not None or whitened.factors is None:
         return False
+    if not whitened.factors.refined and tol * tol * WHOLE_CONDITION <= 1:
+        return False  # The factorisation has already bounded the condition.
     whitening = whitened.metric.whitening * covariance.spread
     if np.square(whitening).sum() * tol * tol < 1:  # A bound that spares most fits the SVD.
         return False

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from discrim._classifier import finite
 from discrim._fit.model import QuadraticModel
 from discrim._fit.sample import Sample
@@ -75,11 +73,12 @@ class QuadraticDiscriminantAnalysis(Adapter[QuadraticModel]):
 
     def _solve(self, sample: Sample, options: Options) -> Solved[QuadraticModel]:
         moments = sample.moments
-        for k in np.flatnonzero((moments.counts < 2) & (moments.totals < 2))[:1]:
-            raise InvalidInputError(
-                f"y has only 1 sample in class {moments.classes.tolist()[k]!r}, which gives it no "
-                "covariance; drop the class, or use LinearDiscriminantAnalysis"
-            )
+        for k, count in enumerate(moments.counts.tolist()):
+            if count < 2 and moments.totals[k] < 2:
+                raise InvalidInputError(
+                    f"y has only 1 sample in class {moments.classes.tolist()[k]!r}, which gives "
+                    "it no covariance; drop the class, or use LinearDiscriminantAnalysis"
+                )
         model = quadratic_model(sample, options, float(self.reg_param))
         return Solved(model, options.store_covariance)
 
