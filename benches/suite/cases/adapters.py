@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from .. import data
 from ..case import Cases, Contest, Peer
 
 LDA, QDA = "LinearDiscriminantAnalysis", "QuadraticDiscriminantAnalysis"
@@ -20,16 +21,7 @@ def classes_named(name):
 
 def make_data(shape):
     """Iris, or overlapping Gaussian classes of the given (rows, columns, classes)."""
-    if shape == "iris":
-        from sklearn.datasets import load_iris
-
-        return load_iris(return_X_y=True)
-    n, p, classes = shape
-    rng = np.random.default_rng(0)
-    y = rng.permutation(np.arange(n) % classes)
-    X = rng.standard_normal((n, p))
-    X += (rng.standard_normal((classes, p)) / np.sqrt(p))[y]
-    return X, y
+    return data.real(shape) if shape == "iris" else data.blobs(*shape)
 
 
 def as_frame(X, y):
@@ -87,7 +79,7 @@ def grid_search(shape):
 
 
 def label(shape):
-    return shape if shape == "iris" else "{:,} × {:,}, {:,}".format(*shape)
+    return shape if shape == "iris" else data.label(*shape)
 
 
 TALL = (200_000, 100, 10)
