@@ -83,7 +83,7 @@ class Covariance:
     @property
     def exact(self) -> bool:
         """Whether products come from the rows, and so resolve spreads down to rounding."""
-        return bool(self.within.sample.chunks)
+        return self.within.sample.has_rows
 
     @property
     def terms(self) -> int:
@@ -105,16 +105,17 @@ class Covariance:
         return np.zeros(self.size) if self.added is None else self.kept(self.added * self.scales)
 
     def apply(self, directions: Floats) -> Floats:
-        if self.residuals is None:
+        sums = self.within.row_sums(self.scales * math.sqrt(self.share))
+        if sums is None:
             return matmul(directions, self.matrix())
-        image = self.kept(self.residuals.apply(self.widened(directions)))
-        return image + directions * np.square(self.lift)
+        return self.kept(sums.apply(self.widened(directions))) + directions * np.square(self.lift)
 
     def quadratic(self, directions: Floats) -> Floats:
-        if self.residuals is None:
+        sums = self.within.row_sums(self.scales * math.sqrt(self.share))
+        if sums is None:
             return inner(self.apply(directions), directions)
         lifted = directions * self.lift
-        return self.residuals.quadratic(self.widened(directions)) + inner(lifted, lifted)
+        return sums.quadratic(self.widened(directions)) + inner(lifted, lifted)
 
     def in_input_units(self) -> Floats:
         """Σ itself. Entries past float64's range are infinite or zero."""

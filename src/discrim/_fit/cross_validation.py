@@ -10,7 +10,7 @@ import numpy as np
 from discrim import _progress
 from discrim._fit.downdate import Removal, amplification, downdated_distances
 from discrim._fit.sample import THIN_RATIO, Sample
-from discrim._fit.shrinkage import InTargetUnits, ledoit_wolf
+from discrim._fit.shrinkage import InTargetUnits, ledoit_wolf, rows_are_gone
 from discrim._fit.tables import slabs
 from discrim._fit.within import Within
 from discrim._kernels.eigen import eigh
@@ -28,6 +28,8 @@ def best_on_grid(errors: Floats, preferred: float) -> float:
 
 def cross_validate(scaled: InTargetUnits, offsets: Floats, log_priors: Floats) -> float:
     """The target stays fixed, which flatters every α alike and so does not hurt the ranking."""
+    if not scaled.within.sample.chunks:
+        raise rows_are_gone()
     preferred = ledoit_wolf(scaled)
     if not scaled.size:
         return 0.0

@@ -151,7 +151,7 @@ def choose(classes: ClassCovariances, k: int, rule: Shrinkage) -> tuple[Choice, 
     within = classes.withins[k]
     if within.n_varying and not isinstance(rule, Manual):
         scaled = InTargetUnits(within, classes.target(k, choice.target))
-        needs_no_rows = isinstance(rule, OAS) or (adaptive and not within.sample.chunks)
+        needs_no_rows = isinstance(rule, OAS) or (adaptive and not within.sample.has_rows)
         alpha = oas(scaled) if needs_no_rows else ledoit_wolf(scaled)
         if adaptive:  # From two rows, Ledoit and Wolf's estimate is zero.
             alpha = max(alpha, 1 / (evidence + 1))

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from discrim._fit.rows import Rows
+from discrim._fit.sample import Remote
 from discrim._fit.tables import SLAB_ENTRIES, require_room, slabs
 from discrim._kernels import sparse
 from discrim._kernels.matmul import inner, matmul
 from discrim._kernels.scatter import row_squares, to_dense
-from discrim._types import Floats
+from discrim._types import Array, Floats
 
 
 class Residuals:
@@ -20,7 +24,17 @@ class Residuals:
     def __init__(self, rows: Rows, means: Floats, scales: Floats, roots: Floats | None) -> None:
         self._means, self._scales, self._roots, self._codes = means, scales, roots, rows.codes
         self._table = rows.table.adjusted(means, rows.codes, scales, roots)
+        self._weights = rows.weights
         self.shape = rows.table.shape
+
+    @staticmethod
+    def weighted(
+        rows: Rows, means: Floats, scales: Floats, class_weights: float | Floats
+    ) -> Residuals:
+        """Z with Z'Z = the weighted sum of the class scatters, times `scales` on both sides."""
+        if rows.weights is None and isinstance(class_weights, float):
+            return Residuals(rows, means, scales * math.sqrt(class_weights), None)
+        return Residuals(rows, means, scales, row_roots(rows, class_weights))
 
     def forward(self, directions: Floats, part: slice | None = None) -> Floats:
         """directions Z', for all rows or a part of them."""
@@ -71,8 +85,11 @@ class Residuals:
     def dense(self, part: slice) -> Floats:
         return to_dense(self._table.between(part.start, part.stop))
 
-    def row_squares(self) -> Floats:
-        return row_squares(self._table)
+    def fourth_powers(self) -> Floats:
+        """The sum of the rows' lengths to the fourth, where a weight counts as copies."""
+        squares, weights = row_squares(self._table), self._weights
+        each = squares if weights is None else squares / np.where(weights > 0, weights, 1.0)
+        return np.asarray((squares * each).sum())
 
     def gram_rows(self) -> Iterator[Floats]:
         """ZZ', a slab of rows at a time."""
@@ -86,3 +103,50 @@ class Residuals:
             gram = np.concatenate(list(self.gram_rows()))
             return (gram + gram.T) / 2
         return inner(self._table, self._table)
+
+
+def row_roots(rows: Rows, class_weights: float | Floats) -> Floats:
+    """The square root of each row's weight, times its class's."""
+    weights = np.broadcast_to(class_weights, len(rows.classes))[rows.codes]
+    return np.sqrt(weights if rows.weights is None else weights * rows.weights)
+
+
+class Recipe(NamedTuple):
+    """What makes a chunk's share of Z. It travels to the chunk."""
+
+    classes: Array
+    means: Floats
+    scales: Floats
+    class_weights: float | Floats
+
+    def run(self, measure: Callable[[Residuals], Floats], rows: Rows) -> Floats:
+        places = np.searchsorted(self.classes, rows.classes).clip(max=len(self.classes) - 1)
+        wanted = self.classes[places] == rows.classes
+        if not wanted.any():
+            return np.zeros(())
+        if not wanted.all():
+            rows = rows.take(np.flatnonzero(wanted[rows.codes]))
+            places = places[wanted]
+        weights = self.class_weights
+        if isinstance(weights, np.ndarray):
+            weights = weights[places]
+        return measure(Residuals.weighted(rows, self.means[places], self.scales, weights))
+
+
+class RemoteResiduals:
+    """The results of `Residuals` that are sums over the rows. Each costs a pass over them."""
+
+    def __init__(self, remote: Remote, recipe: Recipe) -> None:
+        self._remote, self._recipe = remote, recipe
+
+    def _total(self, measure: Callable[[Residuals], Floats]) -> Floats:
+        return self._remote.total(partial(self._recipe.run, measure))
+
+    def quadratic(self, directions: Floats) -> Floats:
+        return self._total(partial(Residuals.quadratic, directions=directions))
+
+    def apply(self, directions: Floats) -> Floats:
+        return self._total(partial(Residuals.apply, directions=directions))
+
+    def fourth_powers(self) -> Floats:
+        return self._total(Residuals.fourth_powers)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -11,10 +13,18 @@ from discrim._fit.rows import Rows, join_rows
 from discrim._fit.tables import require_finite
 from discrim._kernels.sparse import count_stored
 from discrim._lazy import lazy
+from discrim._types import Floats
 from discrim.errors import NonFiniteError
 
 THIN_RATIO = 2  # Data is thin with fewer degrees of freedom than this for each column.
 LARGE_P = 1024  # Above this, LSQR works from rows that are kept, and forms no p × p matrix.
+
+
+class Remote(Protocol):
+    """Rows that are held elsewhere, in chunks, and can be visited but not fetched."""
+
+    def total(self, function: Callable[[Rows], Floats]) -> Floats:
+        """Call a function, which must pickle, on every chunk and add up its small results."""
 
 
 @dataclass(eq=False, repr=False)
@@ -24,6 +34,16 @@ class Sample:
     moments: Moments
     chunks: tuple[Rows, ...] = ()  # Every row, or none. Equal rows may be one weighted row.
     parts: tuple[Sample, ...] = ()  # One for each class, where class covariances are wanted.
+    remote: Remote | None = None  # Holds these classes' rows, and perhaps others. Never retained.
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether sums over the rows can be had, here or elsewhere."""
+        return bool(self.chunks) or self.remote is not None
+
+    def with_remote(self, remote: Remote) -> Sample:
+        parts = tuple(part.with_remote(remote) for part in self.parts)
+        return Sample(self.moments, self.chunks, parts, remote)
 
     @lazy
     def rows(self) -> Rows | None:

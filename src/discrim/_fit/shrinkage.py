@@ -97,15 +97,12 @@ class InTargetUnits:
 
 def ledoit_wolf(scaled: InTargetUnits) -> float:
     """The sampling variance of S over its distance from the target (Ledoit and Wolf, 2004)."""
-    residuals, rows = scaled.residuals, scaled.within.sample.rows
-    assert rows is not None
+    sums = scaled.within.row_sums(scaled.scales)
+    if sums is None:
+        raise rows_are_gone()
     if not scaled.distance:
         return 0.0
-    squares = residuals.row_squares()
-    fourth_powers = squares * (
-        squares if rows.weights is None else squares * reciprocal(rows.weights)
-    )
-    variance = fourth_powers.sum() - scaled.squared_norm / scaled.within.effective_count()
+    variance = sums.fourth_powers() - scaled.squared_norm / scaled.within.effective_count()
     return min(max(float(variance) / scaled.distance, 0.0), 1.0)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from discrim._fit.residuals import Residuals
+from discrim._fit.residuals import Recipe, RemoteResiduals, Residuals, row_roots
 from discrim._fit.sample import Sample
 from discrim._fit.tables import slabs
 from discrim._kernels.cholesky import scale_both_sides
@@ -88,18 +88,23 @@ class Within:
         """The square root of each row's weight in S."""
         rows = self.sample.rows
         assert rows is not None
-        weights = np.broadcast_to(self.class_weights, len(rows.classes))[rows.codes]
-        return np.sqrt(weights if rows.weights is None else weights * rows.weights)
+        return row_roots(rows, self.class_weights)
 
     def residuals(self, scales: Floats) -> Residuals | None:
         """Z with Z'Z = S times `scales` on both sides, or None if the rows are gone."""
         rows, means = self.sample.rows, self.sample.moments.means
         if rows is None:
             return None
+        return Residuals.weighted(rows, means, scales * (self.spread > 0), self.class_weights)
+
+    def row_sums(self, scales: Floats) -> Residuals | RemoteResiduals | None:
+        """`residuals`, for those who need only sums over the rows, which may then be remote."""
+        sample, moments = self.sample, self.sample.moments
+        if sample.chunks or sample.remote is None:
+            return self.residuals(scales)
         scales = scales * (self.spread > 0)
-        if rows.weights is None and isinstance(self.class_weights, float):
-            return Residuals(rows, means, scales * math.sqrt(self.class_weights), None)
-        return Residuals(rows, means, scales, self.row_roots())
+        recipe = Recipe(moments.classes, moments.means, scales, self.class_weights)
+        return RemoteResiduals(sample.remote, recipe)
 
 
 def pooled(sample: Sample, unbiased: bool) -> Within:
