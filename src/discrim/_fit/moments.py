@@ -142,22 +142,26 @@ def merge(parts: Sequence[Moments]) -> Moments:
     The result has the whole scatter if every part has it.
     """
     classes = join_classes([part.classes for part in parts])
-    shape = (len(classes), parts[0].n_features)
-    counts, totals = np.zeros(len(classes), np.intp), np.zeros(len(classes))
-    anchors, deviations, eps = np.zeros(shape), np.zeros(shape), parts[0].eps
-    gaps = []
+    # One row for each class of each part, sorted by class.
+    places = np.searchsorted(classes, np.concatenate([part.classes for part in parts]))
+    order = np.argsort(places, kind="stable")
+    places, sizes = places[order], np.bincount(places)
+    starts = np.cumsum(sizes) - sizes
+    weights = np.concatenate([part.totals for part in parts])[order]
+    gaps = np.concatenate([part.anchors for part in parts])[order]
+
+    counts = np.add.reduceat(np.concatenate([part.counts for part in parts])[order], starts)
+    totals, anchors = np.add.reduceat(weights, starts), gaps[starts]
+    gaps -= anchors[places]
+    gaps += np.concatenate([part.deviations for part in parts])[order]
+    deviations = np.add.reduceat(gaps * (weights / totals[places])[:, None], starts)
+    gaps -= deviations[places]
+    gaps *= np.sqrt(weights)[:, None]
+    scatter, units = _total_scatter(parts, gaps[sizes[places] > 1])
+    eps = parts[0].eps
     for part in parts:
-        places = np.searchsorted(classes, part.classes)
-        before = totals[places, None]
-        anchors[places] = np.where(before > 0, anchors[places], part.anchors)
-        gap = (part.anchors - anchors[places]) + (part.deviations - deviations[places])
-        share = part.totals[:, None] / (before + part.totals[:, None])
-        deviations[places] += share * gap
-        gaps.append((np.sqrt(before * share) * gap)[before[:, 0] > 0])
-        counts[places] += part.counts
-        totals[places] += part.totals
-        eps = np.maximum(eps, part.eps)
-    scatter, units = _total_scatter(parts, np.concatenate(gaps))
+        if part.eps is not eps:
+            eps = np.maximum(eps, part.eps)
     merged = Moments(
         classes,
         counts,

@@ -88,11 +88,15 @@ class Rows:
 def join_classes(groups: Sequence[Array]) -> Array:
     """Return the sorted union of sets of classes."""
     first = groups[0]
-    if len({is_text(classes) for classes in groups}) > 1:
-        raise InvalidInputError("some labels are text and others are numbers; use one kind")
+    require_one_kind(groups)
     if all(c.dtype == first.dtype and np.array_equal(c, first) for c in groups[1:]):
         return first
     return np.unique(np.concatenate(groups))
+
+
+def require_one_kind(groups: Sequence[Array]) -> None:
+    if len({is_text(classes) for classes in groups}) > 1:
+        raise InvalidInputError("some labels are text and others are numbers; use one kind")
 
 
 def is_text(classes: Array) -> bool:
