@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from discrim._fit.sample import Sample, combine, observe
+from discrim._fit.sample import Sample, combine
+from discrim._fit.stream import append, head
 from discrim._io.features import Columns, are_positions
 from discrim._io.parameters import as_flag
 from discrim._io.training import read_chunk
@@ -68,7 +69,7 @@ class ClassStatistics:
                 "the statistics have different column names, or the same ones in another order; "
                 "give every chunk the same columns"
             )
-        return self._of(combine(first, second), self._per_class)
+        return self._of(combine([first, second]), self._per_class)
 
     def __radd__(self, other: int) -> Self:
         """Lets `sum` start from 0."""
@@ -165,7 +166,8 @@ class ClassStatistics:
 
 
 def columns_of(sample: Sample) -> Columns:
-    return Columns(sample.moments.n_features, sample.moments.names)
+    moments = head(sample)
+    return Columns(moments.n_features, moments.names)
 
 
 def extend(
@@ -173,7 +175,4 @@ def extend(
 ) -> Sample | None:
     """Return the sample with one more chunk."""
     rows = read_chunk(X, y, sample_weight, None if sample is None else columns_of(sample))
-    if rows is None:
-        return sample
-    chunk = observe(rows, per_class, lean=True).retained
-    return chunk if sample is None else combine(sample, chunk)
+    return sample if rows is None else append(sample, rows, per_class)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
+from discrim import _progress
 from discrim._fit.moments import Moments, measure, merge
 from discrim._fit.rows import Rows, join_rows
 from discrim._fit.tables import require_finite
@@ -18,6 +19,7 @@ from discrim.errors import NonFiniteError
 
 THIN_RATIO = 2  # Data is thin with fewer degrees of freedom than this for each column.
 LARGE_P = 1024  # Above this, LSQR works from rows that are kept, and forms no p × p matrix.
+MOST_CHUNKS = 64  # Kept rows are joined beyond this, so that a merge does not slow as they grow.
 
 
 class Remote(Protocol):
@@ -119,13 +121,28 @@ def observe(rows: Rows, per_class: bool = False, lean: bool = False) -> Sample:
         if light:
             rows = rows.own()  # Results that are built later must not read the user's memory.
         if per_class:
-            parts = tuple(observe(part, lean=lean) for part in rows.by_class())
+            parts = _observe_classes(rows, lean)
             return Sample(merge([_diagonal(part.moments) for part in parts]), (rows,), parts)
         wide = light and rows.counts.sum() - len(rows.classes) < p
         return Sample(measure(rows, full=not (wide or (lean and light and p > LARGE_P))), (rows,))
     except NonFiniteError:
         require_finite(given.table, given.names)  # Count rows as the user does.
         raise
+
+
+def _observe_classes(rows: Rows, lean: bool) -> tuple[Sample, ...]:
+    """The classes report their progress as one pass."""
+    listener, parts, before = _progress.listener.get(), [], 0
+
+    def report(stage: str, done: int, _: int) -> None:
+        assert listener is not None
+        listener(stage, before + done, int(rows.counts.sum()))
+
+    with _progress.reporting(listener and report):
+        for part in rows.by_class():
+            parts.append(observe(part, lean=lean))
+            before += len(part.codes)
+    return tuple(parts)
 
 
 def _diagonal(moments: Moments) -> Moments:
@@ -135,23 +152,31 @@ def _diagonal(moments: Moments) -> Moments:
     )  # fmt: skip
 
 
-def combine(first: Sample, second: Sample) -> Sample:
-    """Merge two retained samples. The result has parts if both have them."""
-    chunks = first.chunks + second.chunks if first.chunks and second.chunks else ()
-    parts: tuple[Sample, ...] = ()
-    if first.parts and second.parts:
-        moments = merge([_diagonal(first.moments), _diagonal(second.moments)])
-        parts = _combine_parts(moments, first.parts + second.parts)
-    else:
-        moments = merge([first.moments, second.moments]) if chunks else first.moments
-        if not (chunks and (moments.is_full or _are_light(moments, chunks))):
-            moments = merge([first.full, second.full])
-    return Sample(moments, chunks, parts).retained
+def combine(samples: Sequence[Sample]) -> Sample:
+    """Merge retained samples. The result has parts if all of them have."""
+    if len(samples) == 1:
+        return samples[0]
+    chunks: tuple[Rows, ...] = ()
+    if all(sample.chunks for sample in samples):
+        chunks = _compact([chunk for sample in samples for chunk in sample.chunks])
+    if all(sample.parts for sample in samples):
+        moments = merge([_diagonal(sample.moments) for sample in samples])
+        by_class: list[list[Sample]] = [[] for _ in moments.classes]
+        for sample in samples:
+            places = np.searchsorted(moments.classes, sample.moments.classes)
+            for k, part in zip(places.tolist(), sample.parts, strict=True):
+                by_class[k].append(part)
+        return Sample(moments, chunks, tuple(map(combine, by_class))).retained
+    if chunks:
+        moments = merge([sample.moments for sample in samples])
+        if moments.is_full or _are_light(moments, chunks):
+            return Sample(moments, chunks).retained
+    return Sample(merge([sample.full for sample in samples]), chunks).retained
 
 
-def _combine_parts(moments: Moments, parts: tuple[Sample, ...]) -> tuple[Sample, ...]:
-    by_class: dict[int, Sample] = {}
-    for part in parts:
-        k = int(np.searchsorted(moments.classes, part.moments.classes)[0])
-        by_class[k] = combine(by_class[k], part) if k in by_class else part
-    return tuple(by_class[k] for k in range(len(by_class)))
+def _compact(chunks: list[Rows]) -> tuple[Rows, ...]:
+    """Joining the smallest chunks copies each row only a few times over a whole stream."""
+    if len(chunks) > MOST_CHUNKS:
+        chunks.sort(key=lambda chunk: -len(chunk.codes))
+        chunks[MOST_CHUNKS // 2 :] = [join_rows(chunks[MOST_CHUNKS // 2 :])]
+    return tuple(chunks)
