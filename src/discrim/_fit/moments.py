@@ -180,9 +180,11 @@ def _total_scatter(parts: Sequence[Moments], gaps: Floats) -> tuple[Floats, Floa
     """Add the parts' scatters, and the outer products of `gaps`."""
     full = all(part.is_full for part in parts)
     magnitudes = np.abs(gaps).max(axis=0, initial=0.0)
-    for part in parts:
-        magnitudes = np.maximum(magnitudes, part.lengths())
-    units = _units_for(magnitudes)
+    lengths = np.sqrt([part.squares for part in parts])
+    for row, part in enumerate(parts):
+        if part.units is not None:
+            lengths[row] *= part.units
+    units = _units_for(np.maximum(magnitudes, lengths.max(axis=0)))
     if units is not None:
         gaps = gaps / units
     scatter = outer(gaps, gaps) if full else np.square(gaps).sum(axis=0)

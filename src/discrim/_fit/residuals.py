@@ -89,7 +89,7 @@ class Residuals:
         """The sum of the rows' lengths to the fourth, where a weight counts as copies."""
         squares, weights = row_squares(self._table), self._weights
         each = squares if weights is None else squares / np.where(weights > 0, weights, 1.0)
-        return np.asarray((squares * each).sum())
+        return np.array((squares * each).sum(), np.float64)
 
     def gram_rows(self) -> Iterator[Floats]:
         """ZZ', a slab of rows at a time."""
@@ -108,7 +108,8 @@ class Residuals:
 def row_roots(rows: Rows, class_weights: float | Floats) -> Floats:
     """The square root of each row's weight, times its class's."""
     weights = np.broadcast_to(class_weights, len(rows.classes))[rows.codes]
-    return np.sqrt(weights if rows.weights is None else weights * rows.weights)
+    roots: Floats = np.sqrt(weights if rows.weights is None else weights * rows.weights)
+    return roots
 
 
 class Recipe(NamedTuple):

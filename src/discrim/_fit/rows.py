@@ -88,9 +88,10 @@ class Rows:
 def join_classes(groups: Sequence[Array]) -> Array:
     """Return the sorted union of sets of classes."""
     first = groups[0]
-    require_one_kind(groups)
-    if all(c.dtype == first.dtype and np.array_equal(c, first) for c in groups[1:]):
+    labels = first.tolist()
+    if all(c.dtype == first.dtype and c.tolist() == labels for c in groups[1:]):
         return first
+    require_one_kind(groups)
     return np.unique(np.concatenate(groups))
 
 

@@ -88,7 +88,7 @@ def append(sample: Sample | None, rows: Rows, per_class: bool) -> Sample:
 
 def _entries(sample: Sample) -> int:
     classes, p = sample.moments.anchors.shape
-    return p * (classes + p * max(len(sample.parts), 1))
+    return int(p * (classes + p * max(len(sample.parts), 1)))
 
 
 def _is_tame(rows: Rows) -> bool:
