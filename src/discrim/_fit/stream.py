@@ -11,13 +11,13 @@ import numpy as np
 from discrim._fit.moments import SAFE_MAGNITUDE, Moments
 from discrim._fit.rows import Rows, join_rows, require_one_kind
 from discrim._fit.sample import Sample, combine, observe
-from discrim._kernels.scatter import to_dense
+from discrim._kernels.scatter import row_squares
 from discrim._kernels.sparse import copy_rows
 from discrim._lazy import lazy
 
 MOST_WAITING = 64  # Chunks of each of the two kinds.
 WAITING_ENTRIES = 2**20  # Bounds the scatters that wait.
-SMALL_ROWS, SMALL_ENTRIES = 16, 2**13  # A chunk within either is quicker to copy than to measure.
+WAITING_ROWS = 2048  # Bounds the copies that wait.
 
 
 class Backlog(Sample):
@@ -67,8 +67,7 @@ def append(sample: Sample | None, rows: Rows, per_class: bool) -> Sample:
     measured, copied = _waiting(sample)
     first = measured[0]
     require_one_kind([first.moments.classes, rows.classes])
-    n, p = rows.table.shape
-    if (n <= SMALL_ROWS or n * p <= SMALL_ENTRIES) and _is_tame(rows):
+    if _is_small(rows, per_class) and _is_tame(rows):
         copied += (rows.own(),)
     else:
         chunk = observe(rows, per_class, lean=True)
@@ -78,6 +77,7 @@ def append(sample: Sample | None, rows: Rows, per_class: bool) -> Sample:
     backlog = Backlog(measured, copied)
     if (
         len(copied) >= MOST_WAITING
+        or (copied and len(copied) * len(copied[-1].codes) >= WAITING_ROWS)
         or len(measured) >= MOST_WAITING
         or (len(measured) - 1) * _entries(measured[-1]) >= WAITING_ENTRIES
         or rows.names != first.moments.names  # Later chunks must be matched to new names.
@@ -91,8 +91,15 @@ def _entries(sample: Sample) -> int:
     return int(p * (classes + p * max(len(sample.parts), 1)))
 
 
+def _is_small(rows: Rows, per_class: bool) -> bool:
+    """Whether the rows are quicker to copy than to measure and merge by themselves."""
+    n, p = rows.table.shape
+    scatters = len(rows.classes) if per_class else 1
+    return n <= min(max(2048 * scatters**2 // p, p * scatters // 2, 16), WAITING_ROWS // 8)
+
+
 def _is_tame(rows: Rows) -> bool:
     """Whether the entries are finite and of a size that cannot fail when they are measured."""
-    table = rows.table
-    values = copy_rows(table)[0] if table.is_sparse else to_dense(table)
-    return bool(np.abs(values).max(initial=0.0) < SAFE_MAGNITUDE)
+    if rows.table.is_sparse:
+        return bool(np.abs(copy_rows(rows.table)[0]).max(initial=0.0) < SAFE_MAGNITUDE)
+    return bool(row_squares(rows.table).max() < SAFE_MAGNITUDE**2)
