@@ -87,11 +87,16 @@ class Rows:
 def join_classes(groups: Sequence[Array]) -> Array:
     """Return the sorted union of sets of classes."""
     first = groups[0]
+    labels = first.tolist()
+    if all(c.dtype == first.dtype and c.tolist() == labels for c in groups[1:]):
+        return first
+    require_one_kind(groups)
+    return np.unique(np.concatenate(groups))
+
+
+def require_one_kind(groups: Sequence[Array]) -> None:
     if len({is_text(classes) for classes in groups}) > 1:
         raise InvalidInputError("some labels are text and others are numbers; use one kind")
-    if all(c.dtype == first.dtype and np.array_equal(c, first) for c in groups[1:]):
-        return first
-    return np.unique(np.concatenate(groups))
 
 
 def is_text(classes: Array) -> bool:
