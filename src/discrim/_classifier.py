@@ -187,6 +187,15 @@ class Classifier(Estimator[M]):
         clone._one_column_scores = True  # Its two-class scorers turn (n, 2) scores into NaN.
         return clone
 
+    def get_metadata_routing(self) -> Any:
+        """Under metadata routing, take any `sample_weight` that is passed."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=self._KIND)
+        for method in (request.fit, request.partial_fit, request.score):
+            method.add_request(param="sample_weight", alias=True)
+        return request
+
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags, TransformerTags
 

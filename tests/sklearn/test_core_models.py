@@ -7,8 +7,9 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
-from oracle import correlated
+from oracle import blobs, correlated
 from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
@@ -154,3 +155,15 @@ def test_the_core_does_not_import_scikit_learn():
         "print('sklearn' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+@pytest.mark.parametrize("kind", [LDA, QDA])
+def test_routed_weights_reach_the_model(kind):
+    X, y = blobs([30, 30], 3, separation=0.3)
+    weights = 1 + np.arange(60) % 3
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(kind()).fit(X, y, sample_weight=weights)
+        scores = pipeline.score(X, y), pipeline.score(X, y, sample_weight=weights)
+    expected = kind().fit(X, y, weights)
+    assert np.array_equal(pipeline.predict_proba(X), expected.predict_proba(X))
+    assert scores == (expected.score(X, y), expected.score(X, y, weights))

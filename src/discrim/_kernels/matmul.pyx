@@ -29,8 +29,10 @@ cdef enum:
     MAX_SIDE = 504      # Of a task's block of c.
     SIDE_UNIT = 24      # A multiple of every tile's sides.
     MAX_PARTS = 32
+    SMALL_PARTIALS = 400000
     STACK_DOUBLES = 4096
-    TASK_WORK = 500000  # Multiply-adds that pay for handing a task to another thread.
+    SHARED_WORK = 1000000  # Multiply-adds that pay for waking another thread.
+    TASK_WORK = 200000  # Once it is awake, small tasks keep either from waiting for the other.
     PACK_WORK = 12      # The cost of packing one entry, in multiply-adds.
 
 cdef struct Plan:
@@ -69,17 +71,17 @@ cdef void cut(Plan* plan) noexcept nogil:
     cdef Py_ssize_t m = plan.m, n = plan.n, k = plan.k, side, blocks
     cdef double entries = <double>k * (m if plan.symmetric else m + n)
     cdef double work = <double>m * n * k / (1 + (plan.product.part != WHOLE)) + PACK_WORK * entries
-    cdef double wanted = min(work / TASK_WORK, MAX_PARTS), room
+    cdef double wanted = min(work / TASK_WORK, MAX_PARTS) if work > SHARED_WORK else 1, room
     plan.row_blocks, plan.column_blocks = ceil_div(m, MAX_SIDE), ceil_div(n, MAX_SIDE)
     plan.partial_row = round_up(n, MAX_WIDTH)
     plan.partial_size = m * plan.partial_row + plan.sums_size
 
     # Splitting the depth packs nothing twice, but each part needs a c of its own. Those may
-    # take a small share of the operands' size, or a larger one for the first split.
-    room = entries / plan.partial_size
+    # take a small share of the operands' size, or a larger one while they are small or few.
+    room = max(entries / 32, min(entries / 16, <double>SMALL_PARTIALS))
     blocks = plan.row_blocks * plan.column_blocks
-    plan.parts = 1
-    while 2 * plan.parts * blocks <= wanted and room >= (8 if plan.parts == 1 else 96 * plan.parts):
+    plan.parts = 2 if 2 * blocks <= wanted and 8 * plan.partial_size <= entries else 1
+    while 2 * plan.parts * blocks <= wanted and 2 * plan.parts * plan.partial_size <= room:
         plan.parts *= 2
 
     # Smaller blocks pack more often, so only large ones are split for many threads.
