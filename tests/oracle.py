@@ -21,6 +21,16 @@ def correlated(counts, p, seed=0):
     return X * rng.uniform(0.5, 3, p) + rng.normal(0, 2, p), y
 
 
+def normal(*shape):
+    return np.random.default_rng(shape).standard_normal(shape)
+
+
+def with_values(m, n, values):
+    left = np.linalg.qr(normal(m, len(values)))[0]
+    right = np.linalg.qr(normal(len(values), n).T)[0]
+    return left * values @ right.T
+
+
 def class_means(X, y):
     return np.array([X[y == k].mean(axis=0) for k in np.unique(y)])
 

@@ -19,6 +19,12 @@ def real(name):
     return getattr(datasets, f"load_{name}")(return_X_y=True)
 
 
+def as_frame(X, y):
+    import pandas as pd
+
+    return pd.DataFrame(X).add_prefix("x"), pd.Series(y).map("class {}".format)
+
+
 def label(n, p, classes):
     return f"{n:,} × {p:,}, {classes}"
 

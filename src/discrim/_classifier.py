@@ -12,17 +12,19 @@ from discrim._fit.rows import Rows, is_text
 from discrim._fit.scoring import Request
 from discrim._fit.settings import Priors, class_priors, log_of
 from discrim._fit.tables import require_finite
-from discrim._io.features import Columns, are_positions, read_features
+from discrim._io.features import Columns, read_features
 from discrim._io.labels import read_labels
 from discrim._io.parameters import as_gains, as_priors
 from discrim._io.training import read_rows, read_weights
 from discrim._kernels.scores import LOG_PROBA, PROBA
 from discrim._kernels.table import Table
+from discrim._names import real_names
 from discrim._progress import Progress, reporting
 from discrim._types import Array, Floats, Mask, read_only
 from discrim.errors import ComputationError, InvalidInputError, InvalidParameterError
 from discrim.options import Shrinkage
 from discrim.results import LeaveOneOut, summarise
+from discrim.statistics import columns_of
 
 AS_PROBA, AS_LOG_PROBA = Request(PROBA), Request(LOG_PROBA)
 
@@ -72,11 +74,8 @@ class Classifier(Estimator[M]):
         With `costs`, (K, K) with the true class by row, return the class of least expected cost.
         """
         model, table, log_priors = self._prepare(X, priors, n_components)
-        request = model.label_request
-        if costs is not None:
-            request = request._replace(gains=as_gains(costs, len(log_priors)))
-        labels = finite(model.classify(table, request, log_priors), model, table)
-        return labels if request.labels is model.classes else model.classes.take(labels)
+        gains = None if costs is None else as_gains(costs, len(log_priors))
+        return predicted_labels(model, table, log_priors, gains)
 
     def predict_proba(
         self, X: Any, *, priors: Any = None, n_components: int | None = None
@@ -152,7 +151,7 @@ class Classifier(Estimator[M]):
     def _columns(self) -> Columns:
         state = self._state
         if state is not None and state.sample is not None:
-            return Columns(state.sample.moments.n_features, state.sample.moments.names)
+            return columns_of(state.sample)
         model = self._fitted()
         return Columns(len(model.centre), model.names)
 
@@ -163,8 +162,8 @@ class Classifier(Estimator[M]):
     @property
     def feature_names_in_(self) -> Array:
         """The column names. Absent unless the model was fitted to a frame that has names."""
-        names = self._columns().names
-        if names is None or are_positions(names):
+        names = real_names(self._columns().names)
+        if names is None:
             raise AttributeError("feature_names_in_ is absent: the fit had no column names")
         return read_only(np.array(names, dtype=object))
 
@@ -234,10 +233,19 @@ def table_for(model: Model, X: Any) -> Table:
     return read_features(X, Columns(len(model.centre), model.names)).table
 
 
+def predicted_labels(
+    model: Model, table: Table, log_priors: Floats, gains: Floats | None = None
+) -> Array:
+    request = model.label_request if gains is None else model.label_request._replace(gains=gains)
+    labels = model.classify(table, request, log_priors)
+    if labels is None or request.labels is not model.classes:
+        return model.classes.take(finite(labels, model, table))
+    return labels
+
+
 def finite(result: Array | None, model: Model, table: Table) -> Array:
     """Return a kernel's result, or explain why it has none."""
     if result is None:
-        names = model.names
-        require_finite(table, None if names is None or are_positions(names) else names)
+        require_finite(table, model.names)
         raise ComputationError("a row of X lies so far from the data that its scores overflow")
     return result

@@ -224,11 +224,8 @@ class Estimator(Generic[M]):
         return estimator
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds training rows only if it is of a stream, which cannot go on without."""
         state: State[M] = self._state or State(None, None)
-        sample = state.sample
-        if sample is not None and not state.streaming:
-            sample = sample.without_rows()
+        sample = state.sample and state.sample.to_pickle(state.streaming)
         others = {k: v for k, v in vars(self).items() if k not in ("_settings", "_state")}
         return {"tree": self._as_tree(state.model, sample), "streaming": state.streaming, **others}
 

@@ -120,4 +120,4 @@ class SeparatorWarning(DiscrimWarning):
 
 
 class ConditioningWarning(DiscrimWarning):
-    """One pass over the rows could not resolve a direction of very small spread."""
+    """A direction has too little spread for one pass to resolve, or for an adapter's `tol`."""

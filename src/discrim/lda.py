@@ -164,8 +164,7 @@ class LDA(Classifier[LinearModel]):
     def explained_variance_ratio_(self) -> Floats:
         """Each axis's share of the between-class variance."""
         model = self._fitted()
-        variances = model.axes.variances
-        return read_only(variances[: model.n_components] / (variances.sum() or 1.0))
+        return read_only(model.axes.shares[: model.n_components])
 
     @property
     def coef_(self) -> Floats:

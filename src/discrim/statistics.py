@@ -8,9 +8,10 @@ import numpy as np
 
 from discrim._fit.sample import Sample, combine
 from discrim._fit.stream import append, head
-from discrim._io.features import Columns, are_positions
+from discrim._io.features import Columns
 from discrim._io.parameters import as_flag
 from discrim._io.training import read_chunk
+from discrim._names import real_names
 from discrim._types import Array, Floats, Indices, read_only
 from discrim.errors import (
     DimensionMismatchError,
@@ -95,8 +96,7 @@ class ClassStatistics:
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
-        names = self._seen().moments.names
-        return None if names is None or are_positions(names) else names
+        return real_names(self._seen().moments.names)
 
     @property
     def classes(self) -> Array:

@@ -178,3 +178,12 @@ def test_a_failed_save_leaves_the_old_file_whole(path, monkeypatch):
     assert (os.listdir(path.parent), path.read_bytes()) == (["model.bin"], b"old")
     model.save_to_path(path)
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+def test_class_metrics_must_share_a_rank(path):
+    QDA().fit(*data(30, 3)).save_to_path(path)
+    tree = archive.read(path)
+    tree["model"]["metrics"][0]["whitening"] = np.empty((0, 3))
+    archive.write(path, tree)
+    with pytest.raises(ModelFileError, match="metrics"):
+        QDA.load_from_path(path)

@@ -5,6 +5,7 @@ import signal
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from oracle import normal, with_values
 from scipy.sparse.linalg import lsqr as scipy_lsqr
 
 import discrim
@@ -38,16 +39,6 @@ def form(request):
 def solve(operator, rhs, **options):
     defaults = {"damp": 0.0, "atol": 0.0, "btol": 0.0, "conlim": 0.0, "max_iterations": 5000}
     return lsqr(operator, np.atleast_2d(rhs), **defaults | options)
-
-
-def normal(*shape):
-    return np.random.default_rng(shape).standard_normal(shape)
-
-
-def with_values(m, n, values):
-    left = np.linalg.qr(normal(m, len(values)))[0]
-    right = np.linalg.qr(normal(len(values), n).T)[0]
-    return left * values @ right.T
 
 
 def assert_close(x, expected, tolerance):

@@ -7,21 +7,12 @@ import numpy as np
 import pytest
 from kernels.test_eigen import FAMILIES as SYMMETRIC
 from numpy.testing import assert_allclose, assert_array_equal
+from oracle import normal, with_values
 
 import discrim
 from discrim._kernels.svd import right_svd, svd
 from discrim._types import EPS
 from discrim.errors import NotConvergedError
-
-
-def normal(*shape):
-    return np.random.default_rng(shape).standard_normal(shape)
-
-
-def with_values(m, n, values):
-    left = np.linalg.qr(normal(m, len(values)))[0]
-    right = np.linalg.qr(normal(len(values), n).T)[0]
-    return left * values @ right.T
 
 
 def verify(matrix):

@@ -24,16 +24,10 @@ def make_data(shape):
     return data.real(shape) if shape == "iris" else data.blobs(*shape)
 
 
-def as_frame(X, y):
-    import pandas as pd
-
-    return pd.DataFrame(X).add_prefix("x"), pd.Series(y).map("class {}".format)
-
-
 FORMS = {
     "float32": lambda X, y: (X.astype(np.float32), y),
     "F order": lambda X, y: (np.asfortranarray(X), y),
-    "DataFrame": as_frame,
+    "DataFrame": data.as_frame,
 }
 
 

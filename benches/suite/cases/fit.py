@@ -7,7 +7,7 @@ import numpy as np
 from discrim import LDA, QDA
 
 from ..case import Contest, Peer
-from ..data import blobs, label, real, same_labels
+from ..data import as_frame, blobs, label, real, same_labels
 
 SOLVERS = ("svd", "lsqr", "eigen")
 
@@ -49,13 +49,6 @@ def plain(n, p, classes, target):
     if X.size > 1e6:
         peers.append(Peer("X.T @ X", {"": lambda: X.T @ X}, 0.83 if n >= 50 * p else None))
     return Contest(lambda: LDA().fit(X, y), peers)
-
-
-def as_frame(X, y):
-    import pandas as pd
-
-    frame = pd.DataFrame(X, columns=[f"x{j}" for j in range(X.shape[1])])
-    return frame, pd.Series([f"class {k}" for k in y])
 
 
 def with_redundancy(X, y):

@@ -7,7 +7,7 @@ import numpy as np
 from ..case import Cases, Contest, Peer
 
 
-def blobs(n, p):
+def uniform_rows(n, p):
     rng = np.random.default_rng(0)
     X, y = rng.random((n, p)), rng.integers(5, size=n)
     X[np.arange(n), y] += 0.5
@@ -24,7 +24,7 @@ def in_memory(X, y, target=None):
 def by_chunks(n, p, size, target):
     from discrim import LDA
 
-    X, y = blobs(n, p)
+    X, y = uniform_rows(n, p)
 
     def stream():
         model = LDA()
@@ -42,7 +42,7 @@ def by_dask(n, p, size):
     import discrim.dask
     from discrim import LDA
 
-    X, y = blobs(n, p)
+    X, y = uniform_rows(n, p)
     lazy_X = da.from_array(X, (size, -1), name=False).persist()
     lazy_y = da.from_array(y, size, name=False).persist()
     return Contest(lambda: discrim.dask.fit(LDA(), lazy_X, lazy_y).coef_, [in_memory(X, y)])

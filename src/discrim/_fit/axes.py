@@ -19,6 +19,10 @@ class Axes(NamedTuple):
     directions: Floats  # (d, p), of unit covariance, strongest first.
     variances: Floats  # Of the class means along each.
 
+    @property
+    def shares(self) -> Floats:
+        return self.variances / (self.variances.sum() or 1.0)
+
 
 def find_axes(
     metric: Metric, separators: Separators, offsets: Floats, priors: Floats, spread: Floats
@@ -38,7 +42,7 @@ def find_axes(
     directions = metric.adjoint(turn[:, :regular])
     if len(separators.directions):
         directions += matmul(turn[:, regular:], separators.directions)
-    directions *= _signs(directions * np.where(spread > 0, spread, np.ptp(offsets, axis=0)))
+    directions *= _signs(standardise(directions, spread, offsets))
     return Axes(directions, np.square(spreads[: len(turn)]))
 
 
@@ -59,6 +63,11 @@ def _complete(
             if len(turn) == count:
                 break
     return turn
+
+
+def standardise(directions: Floats, spread: Floats, offsets: Floats) -> Floats:
+    """A column that separates perfectly has no spread, so the range of its means stands in."""
+    return directions * np.where(spread > 0, spread, np.ptp(offsets, axis=0))
 
 
 def _signs(standardised: Floats) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 
 from discrim._fit.axes import Axes, find_axes
 from discrim._fit.metric import Metric
-from discrim._fit.scoring import AS_VALUES, Affine, Distances, LinearRule, Request
+from discrim._fit.scoring import AS_VALUES, Affine, Distances, LinearRule, Request, by_number
 from discrim._fit.separators import Separators, no_separators
 from discrim._fit.settings import log_of
 from discrim._fit.solvers import Solution
@@ -42,7 +42,7 @@ class Model:
     def label_request(self) -> Request:
         """The kernel writes plain labels itself. For Python objects, it writes class numbers."""
         objects = self.classes.dtype.kind == "O"
-        return Request(LABELS, np.arange(len(self.classes)) if objects else self.classes)
+        return by_number(len(self.classes)) if objects else Request(LABELS, self.classes)
 
     @lazy
     def distances(self) -> Distances:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from discrim import _progress
-from discrim._fit.rows import Rows, join_classes
+from discrim._fit.rows import Rows, coarsest, join_classes
 from discrim._fit.tables import require_finite, require_room, slabs
 from discrim._kernels import scatter as kernel
 from discrim._kernels.cholesky import scale_both_sides
@@ -158,10 +158,7 @@ def merge(parts: Sequence[Moments]) -> Moments:
     gaps -= deviations[places]
     gaps *= np.sqrt(weights)[:, None]
     scatter, units = _total_scatter(parts, gaps[sizes[places] > 1])
-    eps = parts[0].eps
-    for part in parts:
-        if part.eps is not eps:
-            eps = np.maximum(eps, part.eps)
+    eps = coarsest([part.eps for part in parts])
     merged = Moments(
         classes,
         counts,
@@ -180,10 +177,7 @@ def _total_scatter(parts: Sequence[Moments], gaps: Floats) -> tuple[Floats, Floa
     """Add the parts' scatters, and the outer products of `gaps`."""
     full = all(part.is_full for part in parts)
     magnitudes = np.abs(gaps).max(axis=0, initial=0.0)
-    lengths = np.sqrt([part.squares for part in parts])
-    for row, part in enumerate(parts):
-        if part.units is not None:
-            lengths[row] *= part.units
+    lengths = np.array([part.lengths() for part in parts])
     units = _units_for(np.maximum(magnitudes, lengths.max(axis=0)))
     if units is not None:
         gaps = gaps / units

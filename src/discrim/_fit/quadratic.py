@@ -24,11 +24,10 @@ from discrim._fit.within import Within, divisor, pooled
 from discrim._kernels.matmul import outer
 from discrim._kernels.svd import svd
 from discrim._lazy import lazy
+from discrim._names import listed
 from discrim._types import Floats
 from discrim.errors import ComputationError, DiscrimWarning, InvalidInputError, ThinDataWarning
 from discrim.options import NO_SHRINKAGE, OAS, Adaptive, DiscriminantSolver, Manual, Shrinkage
-
-CLASSES_SHOWN = 6
 
 
 class Choice(NamedTuple):
@@ -81,6 +80,9 @@ class ClassCovariances:
         own = sample.moments.totals - settings.unbiased
         self.divisors: Floats = (1 - self.pooling) * own + self.pooling * self.pool_divisor
         self.withins = [self._within(k) for k in range(len(own))]
+        columns = self.pool.n_varying
+        tall = sum(within.sample.moments.dof >= columns for within in self.withins)
+        require_room(columns, 4 * tall, "select fewer columns, or use a linear discriminant")
 
     def label(self, k: int) -> object:
         return self.sample.moments.classes.tolist()[k]
@@ -221,9 +223,7 @@ def fit_quadratic(
     classes: ClassCovariances, rule: Shrinkage | None
 ) -> tuple[QuadraticModel, list[Choice]]:
     """Fit with a rule that looks at each class alone. `quadratic_cv` adds the others."""
-    count, columns = len(classes.withins), classes.pool.n_varying
-    tall = sum(within.sample.moments.dof >= columns for within in classes.withins)
-    require_room(columns, 4 * tall, "select fewer columns, or use LDA")
+    count = len(classes.withins)
     chosen = []
     for k in range(count):
         chosen.append(choose(classes, k, rule or NO_SHRINKAGE))
@@ -233,10 +233,8 @@ def fit_quadratic(
 
 
 def list_amounts(classes: ClassCovariances, choices: Sequence[Choice], shrunk: list[int]) -> str:
-    amounts = [f"{classes.label(k)!r} by {choices[k].alpha:.3g}" for k in shrunk[:CLASSES_SHOWN]]
-    if len(shrunk) > CLASSES_SHOWN:
-        amounts.append(f"{len(shrunk) - CLASSES_SHOWN} more")
-    return ", ".join(amounts)
+    labels = classes.sample.moments.classes.tolist()
+    return listed([f"{labels[k]!r} by {choices[k].alpha:.3g}" for k in shrunk])
 
 
 def thin_data_warning(classes: ClassCovariances, choices: Sequence[Choice]) -> ThinDataWarning:

@@ -13,9 +13,8 @@ from discrim._fit.model import QuadraticModel
 from discrim._fit.quadratic import Choice, ClassCovariances, build, fit_quadratic, thin_data_warning
 from discrim._fit.rows import Rows, join_rows
 from discrim._fit.sample import THIN_RATIO
-from discrim._fit.scoring import Request
+from discrim._fit.scoring import by_number
 from discrim._fit.shrinkage import rows_are_gone
-from discrim._kernels.scores import LABELS
 from discrim._types import Floats
 from discrim.options import CV, Adaptive, LedoitWolf, Shrinkage
 
@@ -66,8 +65,7 @@ def second_opinion(
         codes=np.array(thin, np.int32)[rows.codes],
         totals=classes.sample.moments.totals,
     )
-    by_number = Request(LABELS, np.arange(len(choices)))
-    wrong = model.classify(rows.table, by_number, model.log_priors) != rows.codes
+    wrong = model.classify(rows.table, by_number(len(choices)), model.log_priors) != rows.codes
     if np.average(wrong, weights=rows.weights) <= TRAINING_ERROR:
         return None
     better, errors = _cross_validate(classes, rows, choices, thin)

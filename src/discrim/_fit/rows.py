@@ -103,6 +103,14 @@ def is_text(classes: Array) -> bool:
     return classes.dtype.kind in "OUS"
 
 
+def coarsest(roundings: Sequence[float | Floats]) -> float | Floats:
+    result = roundings[0]
+    for eps in roundings:
+        if eps is not result:
+            result = np.maximum(result, eps)
+    return result
+
+
 def join_rows(chunks: Sequence[Rows]) -> Rows:
     if len(chunks) == 1:
         return chunks[0]
@@ -114,9 +122,7 @@ def join_rows(chunks: Sequence[Rows]) -> Rows:
             [np.ones(len(c.codes)) if c.weights is None else c.weights for c in chunks]
         )
     dtype = np.result_type(*{chunk.dtype for chunk in chunks})
-    eps = chunks[0].eps
-    for chunk in chunks[1:]:
-        eps = np.maximum(eps, chunk.eps)
+    eps = coarsest([chunk.eps for chunk in chunks])
     table = as_table(stack([chunk.table for chunk in chunks], dtype))
     rows = replace(chunks[0], table=table, dtype=dtype, eps=eps, owned=True)
     return rows.relabelled(classes, np.concatenate(codes).astype(np.int32), weights)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -99,11 +99,10 @@ class Sample:
         as_one = rows.relabelled(rows.classes[:1], np.zeros_like(rows.codes), rows.weights)
         return Sample(as_one_class(self.moments), (as_one,))
 
-    def without_rows(self) -> Sample | None:
-        """The sample as moments alone, or None if the default fit would miss its rows."""
-        if self.chunks or any(part.chunks for part in self.parts):
-            return None
-        return self
+    def to_pickle(self, streaming: bool) -> Sample | None:
+        """A pickle holds training rows only if it is of a stream, which cannot go on without."""
+        holds_rows = self.chunks or any(part.chunks for part in self.parts)
+        return None if holds_rows and not streaming else self
 
 
 def _are_light(size: Moments | Rows, chunks: tuple[Rows, ...]) -> bool:
@@ -166,10 +165,7 @@ def _observe_classes(rows: Rows, lean: bool) -> tuple[Sample, ...]:
 
 
 def _diagonal(moments: Moments) -> Moments:
-    return Moments(
-        moments.classes, moments.counts, moments.totals, moments.anchors, moments.deviations,
-        moments.squares, moments.units, moments.eps, moments.names,
-    )  # fmt: skip
+    return replace(moments, scatter=moments.squares)
 
 
 def combine(samples: Sequence[Sample]) -> Sample:

@@ -34,6 +34,11 @@ Answer = tuple[Array | None, Mask | None]
 """The output, or None if a score was not finite; and the close calls, if they were asked for."""
 
 
+def by_number(classes: int) -> Request:
+    """Ask for each row's class as its place among the classes."""
+    return Request(LABELS, np.arange(classes))
+
+
 def _in_slabs(
     table: Table,
     width: int,
@@ -145,8 +150,8 @@ class LinearRule:
         self, table: Table, request: Request, log_priors: Floats, result: Array, close: Mask
     ) -> Array | None:
         rows = np.flatnonzero(close)
-        by_number = Request(LABELS, np.arange(len(log_priors)))
-        winners, _ = self._affine.run(table.take(rows), by_number, self.intercepts + log_priors)
+        numbers = by_number(len(log_priors))
+        winners, _ = self._affine.run(table.take(rows), numbers, self.intercepts + log_priors)
         assert winners is not None
         for k in np.flatnonzero(np.bincount(winners)).tolist():
             weights, squares = self.gaps_from(k)

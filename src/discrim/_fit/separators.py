@@ -14,14 +14,14 @@ import numpy as np
 from discrim._fit.covariance import Covariance
 from discrim._kernels.matmul import inner, matmul
 from discrim._kernels.svd import svd
+from discrim._names import listed, real_names
 from discrim._types import Floats
 from discrim.errors import ConditioningWarning, DiscrimWarning, SeparatorWarning
 
 GAP_OVER_NOISE = 10  # Class means differ when they are this many noise floors apart.
 SPREAD_PER_GAP = 1e-4
 ENOUGH_ROWS = 20  # With this many degrees of freedom, a single column does not separate by luck.
-STORED_DOUBT = 1e-3  # In noise floors: a gap that a direction of exactly no spread cannot show.
-NAMES_SHOWN = 5
+DOUBTFUL_GAP = 1e-3  # In noise floors: a gap that a direction of exactly no spread cannot show.
 
 
 class Separators(NamedTuple):
@@ -60,7 +60,7 @@ def find_separators(
         explained = np.sqrt(np.square(null * covariance.noise).sum(axis=1))
         if (
             not covariance.exact
-            and (gaps > np.maximum(STORED_DOUBT * floor, explained))[~apart].any()
+            and (gaps > np.maximum(DOUBTFUL_GAP * floor, explained))[~apart].any()
         ):
             notices.append(unresolved())
         oblique = covariance.widened(null[apart]) * covariance.scales
@@ -100,19 +100,14 @@ def unresolved() -> ConditioningWarning:
 
 
 def _warning(separators: Separators, covariance: Covariance) -> SeparatorWarning:
-    names = covariance.within.sample.moments.names
-    spread = np.where(covariance.spread > 0, covariance.spread, 1.0)
+    names = real_names(covariance.within.sample.moments.names)
+    sizes = np.abs(separators.directions * np.where(covariance.spread > 0, covariance.spread, 1.0))
     found = []
-    for direction in separators.directions[:NAMES_SHOWN]:
-        size = np.abs(direction * spread)
+    for size in sizes:
         columns = np.flatnonzero(size > 1e-6 * size.max()).tolist()
-        listed = ", ".join(repr(names[j]) if names else str(j) for j in columns[:NAMES_SHOWN])
-        if len(columns) > NAMES_SHOWN:
-            listed += f" and {len(columns) - NAMES_SHOWN} more"
-        found.append(f"column {listed}" if len(columns) == 1 else f"a mix of columns {listed}")
-    if len(separators.directions) > NAMES_SHOWN:
-        found.append(f"{len(separators.directions) - NAMES_SHOWN} more")
+        shown = listed([repr(names[j]) if names else str(j) for j in columns])
+        found.append(f"column {shown}" if len(columns) == 1 else f"a mix of columns {shown}")
     return SeparatorWarning(
-        f"constant within classes but different between them: {'; '.join(found)}. "
+        f"constant within classes but different between them: {listed(found, separator='; ')}. "
         "This decides the prediction; if it is a leaked label, drop it"
     )

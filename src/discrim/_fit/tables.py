@@ -11,6 +11,7 @@ import numpy as np
 from discrim._kernels import sparse
 from discrim._kernels.scatter import to_dense
 from discrim._kernels.table import Table
+from discrim._names import Names, real_names
 from discrim._types import Array, Floats, Indices
 from discrim.errors import NonFiniteError
 
@@ -64,9 +65,9 @@ def stack(tables: Sequence[Table], dtype: np.dtype[Any]) -> Stored:
     )
 
 
-def require_finite(table: Table, names: Sequence[str] | None) -> None:
+def require_finite(table: Table, names: Names | None) -> None:
     """Raise for the first NaN or infinity. Call this only once a result has shown one."""
-    n, p = table.shape
+    (n, p), names = table.shape, real_names(names)
     if table.is_sparse:
         values, indices, row_starts = sparse.copy_rows(table)
         for place in np.flatnonzero(~np.isfinite(values))[:1]:

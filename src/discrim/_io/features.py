@@ -5,17 +5,15 @@ No frame or sparse library is imported. Their objects are known by what they can
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from discrim._io.numbers import real_array
 from discrim._kernels.table import Table
+from discrim._names import Names, listed, real_names
 from discrim._types import EPS, Array, Floats
 from discrim.errors import DimensionMismatchError, EmptyInputError, InvalidInputError
-
-Names = tuple[str, ...]
 
 FLOAT64 = np.dtype(np.float64)
 ROUNDING = {"e": 2.0**-10, "f": 2.0**-23}  # By type code. Other types are read as float64.
@@ -131,11 +129,6 @@ def _column(series: Any, name: str) -> Array:
     return array
 
 
-def are_positions(names: Sequence[str]) -> bool:
-    """Whether these are the labels 0, 1, ... that a frame gets when it is given none."""
-    return all(name == str(j) for j, name in enumerate(names))
-
-
 def column_order(found: Names, expected: Names) -> list[int] | None:
     """Return where each expected column is, or None if they are in order."""
     if found == expected:
@@ -143,12 +136,12 @@ def column_order(found: Names, expected: Names) -> list[int] | None:
     places = {name: j for j, name in enumerate(found)}
     if len(places) == len(found) == len(expected) and places.keys() == set(expected):
         return [places[name] for name in expected]
-    if are_positions(found) or are_positions(expected):
+    if not (real_names(found) and real_names(expected)):
         return None
     missing = [name for name in expected if name not in places]
     unknown = sorted(places.keys() - set(expected))
     faults = [
-        f"{kind} {names[:5]}{' and more' * (len(names) > 5)}"
+        f"{kind} [{listed(list(map(repr, names)))}]"
         for kind, names in (("missing", missing), ("unexpected", unknown))
         if names
     ]

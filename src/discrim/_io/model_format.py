@@ -181,9 +181,12 @@ def read_linear(fields: Fields) -> LinearModel:
 def read_quadratic(fields: Fields) -> QuadraticModel:
     common, separators = _read_common(fields)
     k, p = common["means"].shape
+    metrics = [_read_metric(child, p) for child in fields.children("metrics", k)]
+    if len({metric.rank for metric in metrics}) > 1:
+        raise damaged("metrics")
     return QuadraticModel(
         **common,
-        metrics=[_read_metric(child, p) for child in fields.children("metrics", k)],
+        metrics=metrics,
         log_dets=fields.floats("log_dets", k),
         separators=separators,
         shrinkages=tuple(_read_amount(child) for child in fields.children("shrinkages", k)),

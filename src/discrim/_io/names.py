@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from discrim._io.features import Names, are_positions
+from discrim._names import Names, real_names
 from discrim.errors import DimensionMismatchError, InvalidParameterError
 
 
 def feature_labels(given: Iterable[object] | None, found: Names | None, count: int) -> Names:
     """The names that the user gives; or those of the columns; or x0, x1 and so on."""
     if given is None:
-        if found is None or are_positions(found):
-            return tuple(f"x{j}" for j in range(count))
-        return found
+        return real_names(found) or tuple(f"x{j}" for j in range(count))
     if isinstance(given, str) or not isinstance(given, Iterable):
         raise InvalidParameterError("feature_names", "must be a sequence of names, one a column")
     names = tuple(map(str, given))

@@ -51,7 +51,7 @@ def as_priors(name: str, value: Any) -> Priors:
         if not all(isinstance(label, str | bytes | int | float) for label in labels):
             raise InvalidParameterError(name, "the keys must be class labels")
         value = [prior for _, prior in value.items()]
-    values = _numbers(name, value)
+    values = as_numbers(name, value)
     if values.ndim != 1 or not len(values) or values.min() <= 0:
         raise InvalidParameterError(name, "must be one positive number for each class")
     return (
@@ -68,7 +68,7 @@ def _is_numbered_series(value: Any) -> bool:
 
 def as_gains(costs: Any, classes: int) -> Floats:
     """From costs, true class by row, to gains, predicted class by row."""
-    matrix = _numbers("costs", costs)
+    matrix = as_numbers("costs", costs)
     if matrix.shape != (classes, classes):
         raise InvalidParameterError(
             "costs", f"must be {classes} × {classes}, true class by row, not {matrix.shape}"
@@ -76,7 +76,7 @@ def as_gains(costs: Any, classes: int) -> Floats:
     return np.ascontiguousarray(-matrix.T / (np.abs(matrix).max() or 1.0))
 
 
-def _numbers(name: str, value: Any) -> Floats:
+def as_numbers(name: str, value: Any) -> Floats:
     try:
         return finite_floats(value, name)
     except DiscrimError:

@@ -25,7 +25,7 @@ cdef enum:
     LEAF = 32        # Triangles this small are inverted by substitution.
     BAND = 240       # Products with a triangle go in bands, which skips most of its zeros.
 
-cdef struct Factor:
+cdef struct Cholesky:
     double* r           # C on entry. R takes over its upper triangle.
     Py_ssize_t n
     Py_ssize_t rank     # Rows factored so far.
@@ -65,7 +65,7 @@ cdef double infinity_norm(const double* matrix, Py_ssize_t n, double* sums) noex
     return norm
 
 
-cdef void bring_forward_largest(Factor* f, Py_ssize_t j) noexcept nogil:
+cdef void bring_forward_largest(Cholesky* f, Py_ssize_t j) noexcept nogil:
     """Swap position j with the largest remaining pivot, within the upper triangle."""
     cdef Py_ssize_t n = f.n, q = j, i
     cdef double* r = f.r
@@ -85,7 +85,7 @@ cdef void bring_forward_largest(Factor* f, Py_ssize_t j) noexcept nogil:
         r[j * n + i], r[q * n + i] = r[q * n + i], r[j * n + i]
 
 
-cdef bint factor_row(Factor* f, Py_ssize_t top, Py_ssize_t j, double least) noexcept nogil:
+cdef bint factor_row(Cholesky* f, Py_ssize_t top, Py_ssize_t j, double least) noexcept nogil:
     """Finish row j of R from the panel's rows, which start at `top`. Fail on a small pivot."""
     cdef const double* lines[MAX_PANEL]
     cdef double[MAX_PANEL] factors
@@ -109,7 +109,7 @@ cdef bint factor_row(Factor* f, Py_ssize_t top, Py_ssize_t j, double least) noex
     return True
 
 
-cdef Status factorise(Factor* f, bint pivot, double least) noexcept nogil:
+cdef Status factorise(Cholesky* f, bint pivot, double least) noexcept nogil:
     cdef Py_ssize_t n = f.n, panel = MAX_PANEL if n > 600 else LEAF, top, rest
     cdef const double* rows
     cdef Status status = OK
@@ -174,7 +174,7 @@ cdef Status invert(
     return status
 
 
-cdef Status invert_whole(Factor* f, bint pivot, double* x) noexcept nogil:
+cdef Status invert_whole(Cholesky* f, bint pivot, double* x) noexcept nogil:
     """Invert R, with the identity in place of the rows that were not factored."""
     cdef Py_ssize_t n = f.n, i, j
     cdef double* work = allocate(n * (n // 4 + LEAF))
@@ -209,7 +209,7 @@ def invert_factor(matrix, noise, bint pivot, double each_limit, double total_lim
     cdef const double* floor = doubles(noise, n)
     cdef cnp.ndarray inverse = zero_matrix(n, n), spare = new_matrix(2, n)
     cdef cnp.ndarray order = new_vector(n, cnp.NPY_INTP)
-    cdef Factor f = Factor(
+    cdef Cholesky f = Cholesky(
         doubles(matrix, n * n), n, 0, data_of(spare), <Py_ssize_t*>cnp.PyArray_DATA(order)
     )
     cdef double* row = data_of(inverse)

@@ -9,7 +9,7 @@ from libc.string cimport memset
 from discrim._kernels.arrays cimport data_of, doubles, extent, new_matrix, new_vector
 from discrim._kernels.dispatch cimport load_table
 from discrim._kernels.householder cimport Reflectors, accumulate_reflectors
-from discrim._kernels.pool cimport OK, Status, check, round_up
+from discrim._kernels.pool cimport OK, Status, check, round_up, stride_for
 from discrim._kernels.simd.products_table cimport Products
 from discrim._kernels.simd.spectral_table cimport Spectral
 
@@ -83,21 +83,16 @@ cdef void normalise(double* row, Py_ssize_t n) noexcept nogil:
     products.combine(row, n, &excess, &line, 1)
 
 
-cdef inline Py_ssize_t row_stride(Py_ssize_t n) noexcept nogil:
-    # An odd number of cache lines keeps neighbouring rows out of each other's cache sets.
-    return round_up(n, LINE) | LINE
-
-
 cdef Py_ssize_t scratch_size(Py_ssize_t n) noexcept nogil:
     """Room to align, five vectors, and the matrix, whose memory the strips take over."""
-    return LINE + 5 * row_stride(n) + max(round_up(n, LINE) * row_stride(n), strips_size(n))
+    return LINE + 5 * stride_for(n) + max(round_up(n, LINE) * stride_for(n), strips_size(n))
 
 
 cdef Status decompose(
     const double* matrix, Iteration* ql, double* rows, double* scratch
 ) noexcept nogil:
     """Leave the eigenvalues in ql.d, and the eigenvectors in `rows` unless that is NULL."""
-    cdef Py_ssize_t n = ql.n, stride = row_stride(n), i
+    cdef Py_ssize_t n = ql.n, stride = stride_for(n), i
     scratch += -(<size_t>scratch // sizeof(double)) % LINE
     cdef double* taus = scratch + stride
     cdef Py_ssize_t* origins = <Py_ssize_t*>(scratch + 2 * stride)

@@ -8,7 +8,9 @@ from libc.string cimport memcpy, memset
 
 from discrim._kernels.dispatch cimport load_table
 from discrim._kernels.matmul cimport LOWER, WHOLE, gemm
-from discrim._kernels.pool cimport NO_MEMORY, OK, Status, allocate, ceil_div, round_up, run_tasks
+from discrim._kernels.pool cimport (
+    NO_MEMORY, OK, Status, allocate, ceil_div, round_up, run_tasks, stride_for
+)
 from discrim._kernels.simd.products_table cimport MAX_WIDTH, Products
 
 cdef const Products* loops = <const Products*>load_table("products")
@@ -88,11 +90,6 @@ cdef void reflect_singly(
             loops.combine(x + 1, rest, &share, &v, 1)
 
 
-cdef inline Py_ssize_t padded(Py_ssize_t n) noexcept nogil:
-    """The stride of y and w: whole vectors, and an odd number of cache lines."""
-    return round_up(n, MAX_WIDTH) | MAX_WIDTH
-
-
 cdef Reflectors block_at(const Job* job, Py_ssize_t step) noexcept nogil:
     cdef Reflectors whole = job.reflectors
     cdef Py_ssize_t first = BLOCK * (step if job.order == FIRST_TO_LAST else job.blocks - 1 - step)
@@ -107,7 +104,7 @@ cdef Status write_wy(Reflectors block, Order order, double* y, double* w) noexce
     cdef double[BLOCK * BLOCK] overlaps
     cdef const double* lines[BLOCK]
     cdef double[BLOCK] factors
-    cdef Py_ssize_t n = block.length, k = block.count, stride = padded(n), step, done, i, j
+    cdef Py_ssize_t n = block.length, k = block.count, stride = stride_for(n), step, done, i, j
     memset(y, 0, k * stride * sizeof(double))
     memset(w, 0, k * stride * sizeof(double))
     for i in range(k):
@@ -144,7 +141,7 @@ cdef Status run_band(void* argument, Py_ssize_t index) noexcept nogil:
     if index == 0:
         return prepare_next(job)
     cdef Reflectors block = block_at(job, job.step)
-    cdef Py_ssize_t n = block.length, k = block.count, stride = padded(n)
+    cdef Py_ssize_t n = block.length, k = block.count, stride = stride_for(n)
     cdef Py_ssize_t top = job.top + (index - 1) * job.band, rows = min(job.band, job.rows - top)
     cdef double* c = job.c + top * job.c_row + job.reflectors.length - n
     cdef double* shares = job.shares + top * k
@@ -161,7 +158,7 @@ cdef Status reflect(
     bint identity,
 ) noexcept nogil:
     """Apply the reflectors block by block. `identity` promises that c starts as one."""
-    cdef Py_ssize_t k = min(BLOCK, reflectors.count), size = k * padded(reflectors.length)
+    cdef Py_ssize_t k = min(BLOCK, reflectors.count), size = k * stride_for(reflectors.length)
     cdef Py_ssize_t n, height
     if k <= 0 or rows < BLOCKED_ROWS:
         reflect_singly(reflectors, order, c, rows, c_row, identity)

@@ -15,11 +15,12 @@ from discrim._kernels.arrays cimport (
 )
 from discrim._kernels.dispatch cimport load_table
 from discrim._kernels.pool cimport (
-    INTERRUPTED, NO_MEMORY, OK, Status, allocate, ceil_div, check, poll, round_up, run_tasks
+    INTERRUPTED, NO_MEMORY, OK, Status, allocate, ceil_div, check, poll, round_up, run_tasks,
+    stride_for
 )
 from discrim._kernels.simd.products_table cimport MAX_WIDTH, Products
 from discrim._kernels.simd.rows_table cimport (
-    NARROW, SIDE, RowLoops, Rows, row, some, stride_for, take
+    NARROW, SIDE, RowLoops, Rows, row, some, take
 )
 
 cnp.import_array()

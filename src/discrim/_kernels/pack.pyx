@@ -5,7 +5,7 @@ from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, u
 from libc.string cimport memset
 
 from discrim._kernels.dispatch cimport load_table
-from discrim._kernels.pool cimport ceil_div, round_up
+from discrim._kernels.pool cimport ceil_div, round_up, stride_for
 from discrim._kernels.simd.products_table cimport MAX_WIDTH, Lines, Products
 from discrim._kernels.table cimport (
     BY_COLUMNS, BY_ROWS, SEPARATE_COLUMNS, SPARSE_ROWS, Block, Storage, View, stored_row
@@ -35,8 +35,7 @@ ctypedef fused number:
 
 
 cdef Py_ssize_t strip_stride(Py_ssize_t depth) noexcept nogil:
-    # An odd number of cache lines keeps neighbouring strips out of each other's cache sets.
-    return (ceil_div(depth * loops.width, 8) | 1) * 8
+    return stride_for(depth * loops.width)
 
 
 cdef Py_ssize_t packed_size(Py_ssize_t lanes, Py_ssize_t depth) noexcept nogil:
@@ -296,7 +295,7 @@ cdef Py_ssize_t lookahead(const View* view, Py_ssize_t count, Py_ssize_t length)
         return length
     if view.picks != NULL or not is_float64(&view.storage):
         return 0
-    return max(MAX_WIDTH, AHEAD // length) * view.line_stride // <Py_ssize_t>sizeof(double)
+    return max(MAX_WIDTH, AHEAD // max(length, 1)) * view.line_stride // <Py_ssize_t>sizeof(double)
 
 
 cdef void pack_by_rows(

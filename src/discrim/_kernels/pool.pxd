@@ -18,3 +18,8 @@ cdef inline Py_ssize_t ceil_div(Py_ssize_t value, Py_ssize_t unit) noexcept nogi
 
 cdef inline Py_ssize_t round_up(Py_ssize_t value, Py_ssize_t unit) noexcept nogil:
     return ceil_div(value, unit) * unit
+
+
+cdef inline Py_ssize_t stride_for(Py_ssize_t doubles) noexcept nogil:
+    """An odd number of cache lines, which keeps neighbouring rows in different cache sets."""
+    return round_up(doubles, 8) | 8

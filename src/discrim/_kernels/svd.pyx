@@ -16,11 +16,11 @@ from discrim._kernels.householder cimport (
 )
 from discrim._kernels.matmul cimport UPPER, WHOLE, gemm
 from discrim._kernels.pool cimport (
-    NO_MEMORY, OK, Status, allocate, ceil_div, check, round_up, run_tasks
+    NO_MEMORY, OK, Status, allocate, ceil_div, check, round_up, run_tasks, stride_for
 )
 from discrim._kernels.simd.products_table cimport Products
 from discrim._kernels.simd.rows_table cimport (
-    SIDE, RowLoops, Rows, Visit, row, some, stride_for, take
+    SIDE, RowLoops, Rows, Visit, row, some, take
 )
 
 from discrim.errors import NotConvergedError

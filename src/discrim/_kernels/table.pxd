@@ -52,7 +52,6 @@ cdef class Table:
 
 
 cdef Table as_table(object source)
-cdef int view_array(object array, View* view) except -1
 cdef View view_doubles(
     const double* data, Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t row_step,
     Py_ssize_t column_step,

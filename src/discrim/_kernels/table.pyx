@@ -134,10 +134,6 @@ cdef class Table:
     def is_sparse(self):
         return self.view.layout == SPARSE_ROWS
 
-    @property
-    def is_by_columns(self):
-        return self.view.layout == BY_COLUMNS or self.view.layout == SEPARATE_COLUMNS
-
     cdef Table alias(self, object owner):
         cdef Table table = Table.__new__(Table)
         table.view = self.view
@@ -173,10 +169,7 @@ cdef class Table:
         for i in range(count):
             if not 0 <= wanted[i] < self.view.rows:
                 raise IndexError("rows out of range")
-            if self.view.picks != NULL:
-                picks[i] = self.view.picks[wanted[i]]
-            else:
-                picks[i] = self.view.first_row + wanted[i]
+            picks[i] = stored_row(&self.view, wanted[i])
         table.view.rows, table.view.picks = count, picks
         return table
 

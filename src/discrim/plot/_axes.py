@@ -34,6 +34,6 @@ def chosen_axes(model: LDA, components: int | Iterable[int] | None) -> list[int]
 
 def axis_name(model: LDA, column: int) -> str:
     """With the axis's share of the between-class variance, unless it is the only axis."""
-    variances = model._fitted().axes.variances
-    share = f" ({variances[column] / (variances.sum() or 1.0):.1%})" if len(variances) > 1 else ""
+    shares = model._fitted().axes.shares
+    share = f" ({shares[column]:.1%})" if len(shares) > 1 else ""
     return f"LD{column + 1}{share}"

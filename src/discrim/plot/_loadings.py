@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from discrim._fit.axes import standardise
 from discrim._io.names import feature_labels
 from discrim._io.numbers import finite_floats
 from discrim._io.parameters import as_count, as_flag
@@ -50,9 +51,7 @@ def loadings(
     most = as_count("max_features", max_features)
     values, quantity = model.scalings_.T[columns], "Coefficient"
     if as_flag("standardised", standardised):
-        spread = fitted.solution.spread
-        # A column that separates perfectly has no spread, and must not look unimportant.
-        values = values * np.where(spread > 0, spread, np.ptp(fitted.offsets, axis=0))
+        values = standardise(values, fitted.solution.spread, fitted.offsets)
         quantity = "Standardised coefficient"
 
     several = len(columns) > 1

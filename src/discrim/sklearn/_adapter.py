@@ -16,17 +16,20 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import validate_data
 
 from discrim import errors
-from discrim._classifier import AS_LOG_PROBA, AS_PROBA, accuracy, finite
+from discrim._classifier import AS_LOG_PROBA, AS_PROBA, accuracy, finite, predicted_labels
 from discrim._estimator import warn_of
 from discrim._fit.model import LinearModel, Model
+from discrim._fit.rows import join_classes
 from discrim._fit.sample import Sample, observe
 from discrim._fit.scoring import Request
-from discrim._io.features import Names, read_features
+from discrim._fit.stream import append
+from discrim._io.features import read_features
 from discrim._io.fields import Fields
 from discrim._io.model_format import read_linear, read_quadratic, write_model
 from discrim._io.sample_format import read_sample, write_sample
-from discrim._io.training import read_rows
+from discrim._io.training import read_chunk, read_rows
 from discrim._kernels.table import Table
+from discrim._names import Names
 from discrim._types import Array, Floats, read_only
 from discrim.options import DiscriminantSolver
 from discrim.sklearn._covariances import as_counts, estimated
@@ -38,7 +41,7 @@ from discrim.sklearn._input import (
     leniently,
     warn_of_priors,
 )
-from discrim.statistics import extend
+from discrim.statistics import columns_of
 
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")
@@ -81,23 +84,13 @@ class Learnt(Generic[M]):
     n_features: int
     names: Names | None
     float32: bool
+    per_class: bool
     sample: Sample | None
     solved: Solved[M] | None = None
     streaming: bool = False
 
-    @classmethod
-    def of(cls, sample: Sample, names: Names | None, solved: Solved[M] | None) -> Self:
-        moments = sample.moments
-        return cls(
-            moments.classes, moments.n_features, names, is_float32(moments.eps), sample, solved,
-            streaming=solved is None,
-        )  # fmt: skip
-
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds training rows only if it is of a stream, which cannot go on without."""
-        sample = self.sample
-        if sample is not None and not self.streaming:
-            sample = sample.without_rows()
+        sample = self.sample and self.sample.to_pickle(self.streaming)
         return vars(self) | {"sample": sample and write_sample(sample)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -138,7 +131,10 @@ class Adapter(ClassifierMixin, BaseEstimator, Generic[M]):  # type: ignore[misc]
         lean = options.settings.solver is DiscriminantSolver.LSQR
         sample = observe(rows, self._needs_class_scatters(options), lean)
         solved = self._solve_and_warn(sample, options)
-        self._learnt = Learnt.of(sample.retained, names, solved)
+        self._learnt = Learnt(
+            rows.classes, rows.table.shape[1], names, is_float32(rows.eps), bool(sample.parts),
+            sample.retained, solved,
+        )  # fmt: skip
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -157,23 +153,28 @@ class Adapter(ClassifierMixin, BaseEstimator, Generic[M]):  # type: ignore[misc]
                 "which a pickle leaves out after fit; begin with partial_fit to keep them"
             )
         else:
-            before, names, per_class = learnt.sample, learnt.names, bool(learnt.sample.parts)
+            before, names, per_class = learnt.sample, learnt.names, learnt.per_class
             if feature_names(X) != names:
                 self._compare_columns(X)
-        labels = flat(y)
         try:
-            after = leniently(lambda X: extend(before, X, labels, sample_weight, per_class), X)
+            rows = leniently(read_chunk, X, flat(y), sample_weight, before and columns_of(before))
         except errors.DimensionMismatchError:
             if learnt is not None:
                 self._compare_columns(X)
             raise
-        if after is None or after is before:
+        if rows is None:
             return self
+        # Reading these from the sample would merge the chunks that wait in it.
+        seen = rows.classes if learnt is None else join_classes([learnt.classes, rows.classes])
+        float32 = is_float32(rows.eps) and (learnt is None or learnt.float32)
         if classes is not None:
             known = set(np.asarray(classes).tolist())
-            if unknown := [label for label in after.moments.classes.tolist() if label not in known]:
+            if unknown := [label for label in seen.tolist() if label not in known]:
                 raise errors.InvalidInputError(f"the labels {unknown[:5]} are not among classes")
-        self._learnt = Learnt.of(after, names, None)
+        after = append(before, rows, per_class)
+        self._learnt = Learnt(
+            seen, rows.table.shape[1], names, float32, per_class, after, streaming=True
+        )
         return self
 
     def _solve_and_warn(self, sample: Sample, options: Options) -> Solved[M]:
@@ -231,10 +232,7 @@ class Adapter(ClassifierMixin, BaseEstimator, Generic[M]):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         """Return the most probable class of each row. Ties go to the first class."""
         solved, table, _ = self._prepare(X)
-        model = solved.model
-        request = model.label_request
-        labels = finite(model.classify(table, request, model.log_priors), model, table)
-        return labels if request.labels is model.classes else model.classes.take(labels)
+        return predicted_labels(solved.model, table, solved.model.log_priors)
 
     def predict_proba(self, X: Any) -> Array:
         """Return the (n, K) posterior probabilities, in the order of `classes_`."""

@@ -16,12 +16,11 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
 from discrim._fit.settings import Settings
-from discrim._io.features import ROUNDING, Names
-from discrim._io.numbers import finite_floats
-from discrim._io.parameters import as_flag, as_number
+from discrim._io.features import ROUNDING
+from discrim._io.parameters import as_flag, as_number, as_numbers
+from discrim._names import Names
 from discrim._types import Floats
 from discrim.errors import (
-    DiscrimError,
     EmptyInputError,
     InvalidInputError,
     InvalidParameterError,
@@ -67,10 +66,7 @@ def read_options(adapter: Any) -> Options:
 
 
 def _read_priors(priors: Any) -> tuple[float, ...]:
-    try:
-        values = finite_floats(priors, "priors")
-    except DiscrimError:
-        raise InvalidParameterError("priors", "must hold finite numbers") from None
+    values = as_numbers("priors", priors)
     if values.ndim != 1 or not values.any() or values.min() < 0:
         raise InvalidParameterError(
             "priors", "priors must be non-negative, one for each class, and not all zero"

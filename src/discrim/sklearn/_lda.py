@@ -167,8 +167,7 @@ class LinearDiscriminantAnalysis(
     def explained_variance_ratio_(self) -> Array:
         """The share of the between-class variance along each axis of `transform`."""
         solved = self._solved()
-        variances = solved.model.axes.variances
-        return self._shown(variances[: solved.n_components] / (variances.sum() or 1.0))
+        return self._shown(solved.model.axes.shares[: solved.n_components])
 
     @property
     def covariance_(self) -> Array:

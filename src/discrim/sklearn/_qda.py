@@ -13,8 +13,8 @@ from discrim._types import Array, Floats, read_only
 from discrim.errors import InvalidInputError, InvalidParameterError
 from discrim.options import DiscriminantSolver, Shrinkage
 from discrim.sklearn._adapter import Adapter, Solved
-from discrim.sklearn._covariances import quadratic_model
 from discrim.sklearn._input import Options, read_options
+from discrim.sklearn._quadratic import quadratic_model
 
 
 class QuadraticDiscriminantAnalysis(Adapter[QuadraticModel]):

@@ -10,6 +10,7 @@ import numpy as np
 
 from discrim._io.names import printable
 from discrim._io.parameters import as_optional_count
+from discrim._names import listed
 from discrim._types import Array
 from discrim.stats._render import Block
 
@@ -17,13 +18,6 @@ if TYPE_CHECKING:
     from discrim.stats._results import Report, Selection
 
 HEADER_WIDTH = 12  # Classes with longer names head their columns by number.
-NAMES_LISTED = 8
-
-
-def listed(names: Sequence[str], most: int | None = NAMES_LISTED) -> str:
-    shown = names[:most]
-    more = len(names) - len(shown)
-    return ", ".join(shown) + (f" and {more:,} more" if more else "")
 
 
 def numbers(values: Iterable[float], digits: int = 5) -> list[str]:

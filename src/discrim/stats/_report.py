@@ -16,20 +16,19 @@ from discrim._fit.model import LinearModel
 from discrim._fit.quadratic import Whitened
 from discrim._fit.rows import Rows
 from discrim._fit.sample import observe
-from discrim._fit.scoring import Request
+from discrim._fit.scoring import by_number
 from discrim._fit.settings import class_priors, log_of
 from discrim._fit.within import pooled
 from discrim._io.names import feature_labels
 from discrim._io.parameters import as_flag, as_priors
 from discrim._io.training import read_rows
 from discrim._kernels.matmul import inner
-from discrim._kernels.scores import LABELS
+from discrim._names import listed
 from discrim._types import Floats
 from discrim.errors import SeparatorWarning
 from discrim.lda import LDA
 from discrim.results import tally
 from discrim.stats import _significance as significance
-from discrim.stats._layout import listed
 from discrim.stats._results import ClassificationFunctions, Coefficients, Report, Resubstitution
 from discrim.stats._study import CLASSICAL, Study
 
@@ -171,6 +170,6 @@ def _canonical(study: Study, model: LinearModel, rank: int) -> dict[str, Any]:
 
 
 def _resubstitution(rows: Rows, model: LinearModel, priors: Floats) -> Resubstitution:
-    request = Request(LABELS, np.arange(len(priors)))
+    request = by_number(len(priors))
     winners = finite(model.classify(rows.table, request, log_of(priors)), model, rows.table)
     return Resubstitution(*tally(rows, winners))

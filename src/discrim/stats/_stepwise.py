@@ -13,9 +13,9 @@ from discrim._fit.sample import observe
 from discrim._io.names import feature_labels
 from discrim._io.parameters import as_number, as_optional_count
 from discrim._io.training import read_rows
+from discrim._names import listed
 from discrim._types import Floats, Mask
 from discrim.errors import InvalidInputError, InvalidParameterError, SeparatorWarning
-from discrim.stats._layout import listed
 from discrim.stats._results import Selection, Step
 from discrim.stats._study import Study
 from discrim.stats._sweep import Sweep

@@ -12,7 +12,6 @@ include "strips.pxi"
 cdef Products loops = Products(
     width=WIDTH,
     tile_rows=tile_rows(),
-    tile_columns=TILE_VECTORS * WIDTH,
     multiply=multiply,
     pack_along=pack_along,
     pack_across=pack_across,

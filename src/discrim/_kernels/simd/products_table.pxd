@@ -44,7 +44,6 @@ cdef struct Panel:
 cdef struct Products:
     Py_ssize_t width          # Lanes of a vector.
     Py_ssize_t tile_rows      # MR, a multiple of the width.
-    Py_ssize_t tile_columns   # NR, a multiple of the width.
 
     void (*multiply)(Panel* panel) noexcept nogil
     # The lanes are positions along the lines, or the lines themselves.

@@ -66,11 +66,6 @@ cdef inline Rows some(Rows rows, Py_ssize_t start, Py_ssize_t count) noexcept no
     return Rows(row(rows, start), min(count, rows.count - start), rows.stride)
 
 
-cdef inline Py_ssize_t stride_for(Py_ssize_t length) noexcept nogil:
-    """An odd number of cache lines, which keeps the rows of a tile in different cache sets."""
-    return (length + 7) // 8 * 8 | 8
-
-
 cdef inline Rows take(double** memory, Py_ssize_t count, Py_ssize_t stride) noexcept nogil:
     """Cut rows from the front of a workspace."""
     memory[0] += count * stride

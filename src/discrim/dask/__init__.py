@@ -1,0 +1,73 @@
+"""Fit and predict on Dask arrays and data frames.
+
+Each chunk is reduced to its class statistics where it lies, and these are merged in a tree. The
+model is solved in the calling process, which asks for more passes only if it needs them.
+"""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar
+
+from discrim._classifier import Classifier
+from discrim.errors import EmptyInputError, InvalidInputError
+from discrim.lda import LDA
+from discrim.statistics import ClassStatistics
+
+try:
+    from discrim.dask._chunks import Chunks
+    from discrim.dask._predict import lazily
+except ImportError as error:
+    raise ImportError('discrim.dask needs Dask: pip install "discrim[dask]"') from error
+
+__all__ = ["fit", "predict", "predict_proba", "statistics", "transform"]
+
+C = TypeVar("C", bound=Classifier[Any])
+
+
+def fit(model: C, X: Any, y: Any, sample_weight: Any = None) -> C:
+    """Fit an `LDA` or a `QDA` on the current Dask scheduler, and return it.
+
+    Parameters
+    ----------
+    X : Dask array or data frame
+        Ledoit–Wolf and ill-conditioned data compute it more than once.
+    y, sample_weight : Dask arrays or series, or sequences in memory
+        They are matched to the rows of X by position, whatever their chunks or index.
+    """
+    _require_model(model)
+    chunks = Chunks(X, y, sample_weight)
+    sample = chunks.statistics(model._PER_CLASS)._sample
+    if sample is None:
+        raise EmptyInputError("X has no rows of positive weight; it needs some")
+    return model._adopt(sample.with_remote(chunks))
+
+
+def statistics(
+    X: Any, y: Any, sample_weight: Any = None, *, per_class: bool = False
+) -> ClassStatistics:
+    """Return the class statistics from one pass, for `fit_statistics` or to add to others."""
+    return Chunks(X, y, sample_weight).statistics(ClassStatistics(per_class).per_class)
+
+
+def predict(model: Classifier[Any], X: Any, **options: Any) -> Any:
+    """The model's `predict`, lazily: an array for an array, and a series for a data frame."""
+    _require_model(model)
+    return lazily(model, "predict", X, options)
+
+
+def predict_proba(model: Classifier[Any], X: Any, **options: Any) -> Any:
+    """The model's `predict_proba`, lazily. A data frame gives one with a column for each class."""
+    _require_model(model)
+    return lazily(model, "predict_proba", X, options)
+
+
+def transform(model: LDA, X: Any, **options: Any) -> Any:
+    """The model's `transform`, lazily. A data frame gives one with columns LD1, LD2 and so on."""
+    if not isinstance(model, LDA):
+        raise InvalidInputError(f"transform needs an LDA, not {type(model).__name__}")
+    return lazily(model, "transform", X, options)
+
+
+def _require_model(model: object) -> None:
+    if not isinstance(model, Classifier):
+        raise InvalidInputError(f"expected a discrim.LDA or QDA, not {type(model).__name__}")

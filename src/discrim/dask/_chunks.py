@@ -1,0 +1,187 @@
+"""X, y and the weights, cut alike and reduced in a tree."""
+
+from __future__ import annotations
+
+import math
+import operator
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from itertools import accumulate, pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from dask.base import is_dask_collection
+from dask.sizeof import sizeof
+
+from discrim._fit.rows import Rows
+from discrim._fit.sample import combine, observe
+from discrim._io.training import read_chunk
+from discrim._kernels.sparse import count_stored
+from discrim._threads import threads
+from discrim._types import Floats
+from discrim.dask._collections import by_rows, checked, is_scalar, known_sizes, length
+from discrim.dask._graph import Graph
+from discrim.dask._layout import Layout
+from discrim.errors import (
+    DimensionMismatchError,
+    InvalidInputError,
+)
+from discrim.statistics import ClassStatistics
+
+# Dask is only partly typed.
+_sizeof: Any = sizeof
+
+T = TypeVar("T")
+
+FAN_IN = 8  # Results that one task of the tree merges.
+
+
+def _sizes(collection: Any) -> tuple[int, ...]:
+    if (known := known_sizes(collection)) is not None:
+        return known
+    graph = Graph()
+    sizes = [graph.add("size", length, block) for block in graph.blocks(collection)]
+    return tuple(graph.compute(graph.add("sizes", _listed, *sizes), sizes))
+
+
+def _listed(*values: T) -> list[T]:
+    return list(values)
+
+
+def _recut(graph: Graph, values: Any, sizes: Sequence[int], subject: str) -> list[Any]:
+    """Cut labels or weights, lazy or in memory, into chunks of the given sizes."""
+    edges = list(accumulate(sizes, initial=0))
+    lazy = is_dask_collection(values)
+    own = list(accumulate(_sizes(values), initial=0)) if lazy else [0, len(values)]
+    if own[-1] != edges[-1]:
+        raise DimensionMismatchError(edges[-1], own[-1], f"{subject}, one for each row of X")
+    if not lazy:
+        return [getattr(values, "iloc", values)[start:stop] for start, stop in pairwise(edges)]
+    blocks, cuts = graph.blocks(values), []
+    for start, stop in pairwise(edges):
+        first = bisect_right(own, start) - 1
+        span = blocks[first : bisect_left(own, stop)]
+        cuts.append(graph.add("splice", _splice, start - own[first], stop - own[first], *span))
+    return cuts
+
+
+def _splice(start: int, stop: int, *blocks: Any) -> Any:
+    # An empty block's type may be a guess, which must not change that of the labels.
+    arrays = [np.asarray(block) for block in blocks if len(block)] or [np.empty(0)]
+    return (arrays[0] if len(arrays) == 1 else np.concatenate(arrays))[start:stop]
+
+
+class _Misaligned(Exception):
+    """Chunks of unknown size, paired in the hope that they match, do not."""
+
+
+def _visit(
+    function: Callable[[Rows], T], layout: Layout, index: int, X: Any, y: Any, weights: Any
+) -> T | None:
+    """Apply a function to one chunk. None stands for a chunk with no row of positive weight."""
+    if any(not is_scalar(v) and len(v) != length(X) for v in (y, weights)):
+        raise _Misaligned
+
+    def work() -> T | None:
+        rows = read_chunk(X, y, weights, None) if length(X) else None
+        return None if rows is None else function(rows)
+
+    return layout.run(index, X, work)
+
+
+def _merge(function: Callable[[list[T]], T], *results: T | None) -> T | None:
+    present = [result for result in results if result is not None]
+    with threads(1):
+        return function(present) if present else None
+
+
+# Statistics travel as `ClassStatistics`, since a bare sample does not pickle.
+
+
+def _measure(per_class: bool, rows: Rows) -> ClassStatistics:
+    return ClassStatistics._of(observe(rows, per_class, lean=True).retained, per_class)
+
+
+def _combine(parts: list[ClassStatistics]) -> ClassStatistics:
+    samples = [part._seen() for part in parts]
+    return ClassStatistics._of(combine(samples), parts[0].per_class)
+
+
+def _bytes_in(statistics: ClassStatistics) -> int:
+    """Tells workers when to spill, and the scheduler what a transfer costs."""
+    sample = statistics._sample
+    samples = () if sample is None else (sample, *sample.parts)
+    return sum(
+        each.moments.scatter.nbytes
+        + 2 * each.moments.anchors.nbytes
+        + sum(
+            16 * count_stored(rows.table)
+            if rows.table.is_sparse
+            else 8 * math.prod(rows.table.shape)
+            for rows in each.chunks
+        )
+        for each in samples
+    )
+
+
+_sizeof.register(ClassStatistics, _bytes_in)
+
+
+class Chunks:
+    """X, y and the weights, cut alike: the `Remote` rows of a sample."""
+
+    def __init__(self, X: Any, y: Any, sample_weight: Any) -> None:
+        self._X = by_rows(X)
+        if is_scalar(y):
+            raise InvalidInputError(f"y must hold one label for each row, not {y!r:.40}")
+        self._given = {
+            "labels in y": checked(y, "y"),
+            "sample weights": checked(sample_weight, "sample_weight"),
+        }
+        self._align(known_sizes(self._X))
+
+    def _align(self, sizes: tuple[int, ...] | None) -> None:
+        def matches(values: Any) -> bool:
+            if not is_dask_collection(values):
+                return is_scalar(values)
+            return values.npartitions == self._X.npartitions and known_sizes(values) == sizes
+
+        if sizes is None and not all(map(matches, self._given.values())):
+            return self._align(_sizes(self._X))
+        self._layout = Layout.of(self._X, sizes)
+        self._graph = graph = Graph()
+        self._blocks = [graph.blocks(self._X)]
+        for subject, values in self._given.items():
+            if is_scalar(values):
+                self._blocks.append([values] * self._layout.count)
+            elif matches(values):
+                self._blocks.append(graph.blocks(values))
+            else:
+                self._blocks.append(_recut(graph, values, sizes or (), subject))
+
+    def _reduce(self, function: Callable[[Rows], T], merge: Callable[[list[T]], T]) -> T | None:
+        graph = self._graph.copy()
+        results = visits = [
+            graph.add("visit", _visit, function, self._layout, index, *chunk)
+            for index, chunk in enumerate(zip(*self._blocks, strict=True))
+        ]
+        while len(results) > 1:
+            groups = (results[i : i + FAN_IN] for i in range(0, len(results), FAN_IN))
+            results = [graph.add("merge", _merge, merge, *group) for group in groups]
+        return graph.compute(results[0], visits)  # type: ignore[no-any-return]
+
+    def statistics(self, per_class: bool) -> ClassStatistics:
+        measure = partial(_measure, per_class)
+        try:
+            result = self._reduce(measure, _combine)
+        except _Misaligned:
+            self._align(_sizes(self._X))
+            result = self._reduce(measure, _combine)
+        return ClassStatistics(per_class) if result is None else result
+
+    def total(self, function: Callable[[Rows], Floats]) -> Floats:
+        total: Floats | None = self._reduce(function, partial(reduce, operator.add))
+        if total is None:
+            raise InvalidInputError("X gave no rows when it was computed again; persist it")
+        return total
