@@ -40,7 +40,7 @@ class Classifier(Estimator[M]):
     priors: Parameter[Priors] = Parameter()
     unbiased: Parameter[bool] = Parameter()
 
-    _one_column_scores = False
+    _is_clone = False
 
     def with_shrinkage(self, shrinkage: Shrinkage | str | float | None) -> Self:
         """Return a new, unfitted model with this shrinkage."""
@@ -74,7 +74,7 @@ class Classifier(Estimator[M]):
         With `costs`, (K, K) with the true class by row, return the class of least expected cost.
         """
         model, table, log_priors = self._prepare(X, priors, n_components)
-        gains = None if costs is None else as_gains(costs, len(log_priors))
+        gains = None if costs is None else as_gains(costs, model.classes)
         return predicted_labels(model, table, log_priors, gains)
 
     def predict_proba(
@@ -97,13 +97,14 @@ class Classifier(Estimator[M]):
         """Return the (n, K) discriminant scores, for two classes too.
 
         For LDA they are x·Σ⁻¹μ − ½ μ·Σ⁻¹μ + ln π; for QDA, −½ (distance² + ln det Σ) + ln π.
-        In a copy made by scikit-learn's `clone`, two classes give one column, the log odds.
+        In a copy made by scikit-learn's `clone`, LDA's are centred on `xbar_`, and two classes
+        give one column, the log odds.
         """
         model, table, log_priors = self._prepare(X, priors, n_components)
-        if self._one_column_scores and len(log_priors) == 2:
+        if self._is_clone and len(log_priors) == 2:
             logs = finite(model.classify(table, AS_LOG_PROBA, log_priors), model, table)
             return logs[:, 1] - logs[:, 0]
-        return finite(model.decisions(table, log_priors), model, table)
+        return finite(model.decisions(table, log_priors, centred=self._is_clone), model, table)
 
     def mahalanobis(self, X: Any, *, n_components: int | None = None) -> Floats:
         """Return the (n, K) squared Mahalanobis distances to the class means."""
@@ -183,7 +184,9 @@ class Classifier(Estimator[M]):
 
     def __sklearn_clone__(self) -> Self:
         clone = self._unfitted()
-        clone._one_column_scores = True  # Its two-class scorers turn (n, 2) scores into NaN.
+        # Its two-class scorers turn (n, 2) scores into NaN, and its tools that read one class's
+        # score or weights are misled by the large term that LDA's classes have in common.
+        clone._is_clone = True
         return clone
 
     def get_metadata_routing(self) -> Any:

@@ -169,12 +169,15 @@ class LDA(Classifier[LinearModel]):
     @property
     def coef_(self) -> Floats:
         """The (K, p) weights of `decision_function`."""
-        return read_only(self._fitted().uncentred[0])
+        model = self._fitted()
+        return read_only((model.centred if self._is_clone else model.uncentred)[0])
 
     @property
     def intercept_(self) -> Floats:
         model = self._fitted()
-        return read_only(model.uncentred[1] + model.log_priors)
+        return read_only(
+            (model.centred if self._is_clone else model.uncentred)[1] + model.log_priors
+        )
 
     @property
     def covariance_(self) -> Floats:

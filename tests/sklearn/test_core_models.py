@@ -12,8 +12,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracle import blobs, correlated
 from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import load_wine
 from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_selection import RFE
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import (
     GridSearchCV,
@@ -50,7 +52,7 @@ def test_clone(kind, priors):
     check_is_fitted(model)
     with pytest.raises(NotFittedError):
         check_is_fitted(twin)
-    assert_array_equal(twin.fit(X, y).decision_function(X), model.decision_function(X))
+    assert_array_equal(twin.fit(X, y).predict_log_proba(X), model.predict_log_proba(X))
 
 
 @kinds
@@ -167,3 +169,15 @@ def test_routed_weights_reach_the_model(kind):
     expected = kind().fit(X, y, weights)
     assert np.array_equal(pipeline.predict_proba(X), expected.predict_proba(X))
     assert scores == (expected.score(X, y), expected.score(X, y, weights))
+
+
+def test_tools_that_read_one_class_are_not_misled_by_the_common_term():
+    X, y = load_wine(return_X_y=True)
+    assert cross_val_score(CalibratedClassifierCV(LDA()), X, y).mean() > 0.95
+    assert cross_val_score(LDA(), X, y, scoring="average_precision").mean() > 0.98
+    twin = clone(LDA()).fit(X, y)
+    assert np.allclose(twin.decision_function(X), X @ twin.coef_.T + twin.intercept_)
+
+    X, y = blobs([300, 300], 4, separation=0)
+    X += np.outer(y, [2, 0, 0, 0]) + np.array([0, 0, 0, 20])
+    assert RFE(LDA(), n_features_to_select=1).fit(X, y).get_support(True).tolist() == [0]

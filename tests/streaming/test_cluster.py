@@ -13,6 +13,7 @@ from distributed import Client, LocalCluster, get_worker
 import discrim
 import discrim.dask as dk
 from discrim import LDA, QDA
+from discrim.dask._layout import Layout
 
 CHUNKS, ROWS, COLUMNS = 24, 5000, 10
 
@@ -97,7 +98,7 @@ def test_frames_and_errors(client, blobs, assert_same):
 
 def test_a_task_takes_no_more_threads_than_its_worker_has(client):
     with discrim.threads(8):
-        layout = dk._Layout.of(da.zeros((10, 2), chunks=-1), None)
+        layout = Layout.of(da.zeros((10, 2), chunks=-1), None)
     assert (layout.threads(), client.submit(layout.threads).result()) == (8, 1)
 
 

@@ -18,6 +18,7 @@ import discrim
 import discrim.dask as dk
 from discrim import LDA, QDA, Shrinkage
 from discrim._kernels.pool import thread_count
+from discrim.dask import _chunks
 
 NAMES = np.array(["setosa", "virginica", "x"], dtype=object)
 
@@ -301,13 +302,13 @@ def test_bad_arguments(blobs):
     ],
 )
 def test_tasks_share_the_threads(config, rows, expected, blobs, monkeypatch):
-    counts, read_chunk = set(), dk.read_chunk
+    counts, read_chunk = set(), _chunks.read_chunk
 
     def spy(*arguments):
         counts.add(thread_count())
         return read_chunk(*arguments)
 
-    monkeypatch.setattr(dk, "read_chunk", spy)
+    monkeypatch.setattr(_chunks, "read_chunk", spy)
     with dask.config.set(config), discrim.threads(4):
         dk.fit(LDA(), *lazy(*blobs(), rows=rows))
     assert counts == {expected}

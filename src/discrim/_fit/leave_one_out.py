@@ -16,7 +16,7 @@ from discrim._fit.covariance import Covariance
 from discrim._fit.downdate import LEAST_REMAINDER, Removal, amplification, downdated_distances
 from discrim._fit.linear import fit_linear
 from discrim._fit.model import LinearModel, Model, QuadraticModel
-from discrim._fit.quadratic import Choice, ClassCovariances, build
+from discrim._fit.quadratic import Choice, ClassCovariances, build, choose
 from discrim._fit.rows import Rows
 from discrim._fit.sample import Sample, observe
 from discrim._fit.scoring import Request
@@ -29,6 +29,7 @@ from discrim._kernels.scatter import to_dense
 from discrim._kernels.scores import LOG_PROBA
 from discrim._types import Floats, Indices, Mask
 from discrim.errors import ComputationError
+from discrim.options import Adaptive, Shrinkage
 
 
 class Scores(NamedTuple):
@@ -196,11 +197,23 @@ def quadratic(
     def refit(rest: Rows, priors: tuple[float, ...], present: Indices) -> Model:
         settings = classes.settings._replace(priors=priors)
         others = ClassCovariances(observe(rest, per_class=True), settings)
-        return build(others, [others.feasible(k, choices[old]) for k, old in enumerate(present)])
+        kept = [others.feasible(k, choices[old]) for k, old in enumerate(present)]
+        if isinstance(settings.shrinkage, Adaptive):  # A class may have become singular.
+            kept = [
+                choice if choice.alpha else _still_regular(others, k, choice)
+                for k, choice in enumerate(kept)
+            ]
+        return build(others, kept)
 
     scores = quadratic_closed_form(rows, classes, choices, model)
     _refit_unsound(rows, model, scores, refit)
     return scores
+
+
+def _still_regular(classes: ClassCovariances, k: int, unshrunk: Choice) -> Choice:
+    if classes.is_regular(classes.whiten(k, unshrunk)):
+        return unshrunk
+    return choose(classes, k, Shrinkage.Adaptive)[0]
 
 
 def _blank(rows: Rows) -> Scores:

@@ -8,9 +8,10 @@ from discrim._fit.cross_validation import cross_validate
 from discrim._fit.model import LinearModel, too_few_axes
 from discrim._fit.pca import Components
 from discrim._fit.sample import THIN_RATIO, Sample
+from discrim._fit.separators import arise_by_chance
 from discrim._fit.settings import Settings, centred_means, check_sizes, class_priors, log_of
 from discrim._fit.shrinkage import InTargetUnits, ledoit_wolf, oas, shrink, target_spread
-from discrim._fit.solvers import solve
+from discrim._fit.solvers import Solution, solve
 from discrim._fit.within import Within, pooled
 from discrim._types import Floats
 from discrim.errors import DiscrimWarning, InvalidInputError, ThinDataWarning
@@ -38,11 +39,22 @@ def fit_linear(
         sample, reduced_points = components.sample, components.project(points)
     applied = NO_SHRINKAGE
     notices: list[DiscrimWarning] = []
+    adaptive = covariance is None and isinstance(settings.shrinkage, Adaptive)
     if covariance is None:
         within = pooled(sample, settings.unbiased)
         covariance, applied, notices = _regularise(within, reduced_points[:-1], priors, settings)
     _progress.report("solve", 0, 1)
     solution = solve(covariance, reduced_points, settings.solver)
+    if adaptive and _was_oversampled(solution, covariance):
+        # Leave-one-out would be fooled too, by the rows that were made from the one left out.
+        closed_form = settings._replace(shrinkage=LedoitWolf() if sample.has_rows else OAS())
+        covariance, applied, _ = _regularise(
+            covariance.within, reduced_points[:-1], priors, closed_form
+        )
+        notices = [
+            _thin_data_warning(solution.rank, covariance.within, applied, closed_form.shrinkage)
+        ]
+        solution = solve(covariance, reduced_points, settings.solver)
     if components is not None:
         solution = components.lift(solution)
 
@@ -93,12 +105,22 @@ def _regularise(
     applied = Manual(alpha, rule.target)
     notices: list[DiscrimWarning] = []
     if evidence is not None:
-        notices.append(
-            ThinDataWarning(
-                f"{evidence} degrees of freedom are few for {columns} varying columns, so the "
-                f"covariance was shrunk by {alpha:.3g} toward its diagonal, as chosen by "
-                f"Shrinkage.{type(rule).__name__}(). To choose otherwise, or to silence this, "
-                'pass shrinkage="cv", "auto", a number, or None'
-            )
-        )
+        notices.append(_thin_data_warning(evidence, within, applied, rule))
     return scaled.shrunk(alpha, settings.ridge, settings.tolerance), applied, notices
+
+
+def _was_oversampled(solution: Solution, covariance: Covariance) -> bool:
+    if solution.rank is None or not len(solution.separators.directions):
+        return False
+    return arise_by_chance(solution.separators, covariance.within, solution.rank)
+
+
+def _thin_data_warning(
+    evidence: int | None, within: Within, applied: Manual, rule: Shrinkage | None
+) -> ThinDataWarning:
+    return ThinDataWarning(
+        f"{evidence} degrees of freedom are few for {within.n_varying} varying columns, so the "
+        f"covariance was shrunk by {applied.alpha:.3g} toward its diagonal, as chosen by "
+        f"Shrinkage.{type(rule).__name__}(). To choose otherwise, or to silence this, "
+        'pass shrinkage="cv", "auto", a number, or None'
+    )

@@ -51,7 +51,7 @@ class Model:
     def classify(self, table: Table, request: Request, log_priors: Floats) -> Array | None:
         raise NotImplementedError
 
-    def decisions(self, table: Table, log_priors: Floats) -> Floats | None:
+    def decisions(self, table: Table, log_priors: Floats, centred: bool) -> Floats | None:
         raise NotImplementedError
 
     def mahalanobis(self, table: Table) -> Floats | None:
@@ -130,12 +130,22 @@ class LinearModel(Model):
         return self._by_count[key]  # type: ignore[no-any-return]
 
     @lazy
+    def centred(self) -> tuple[Floats, Floats]:
+        """The weights and constants of `uncentred`, less what all classes have in common."""
+        weights = self.rule.weights
+        return weights, self.rule.intercepts - inner(self.centre[None], weights)[0]
+
+    @lazy
     def uncentred(self) -> tuple[Floats, Floats]:
         """Σ⁻¹μ and −½ μ'Σ⁻¹μ for each class."""
         directions, centre = self.separators.directions, self.centre[None]
         common = self.solution.coefficients[-1:] + matmul(inner(centre, directions), directions)
-        shift = inner(centre, self.rule.weights)[0] + inner(centre, common)[0] / 2
-        return self.rule.weights + common, self.rule.intercepts - shift
+        weights, constants = self.centred
+        return weights + common, constants - inner(centre, common)[0] / 2
+
+    @lazy
+    def _centred_scores(self) -> Affine:
+        return Affine(self.centre, self.rule.weights)
 
     @lazy
     def _decision_scores(self) -> Affine:
@@ -148,7 +158,9 @@ class LinearModel(Model):
     def classify(self, table: Table, request: Request, log_priors: Floats) -> Array | None:
         return self.rule.run(table, request, log_priors)
 
-    def decisions(self, table: Table, log_priors: Floats) -> Floats | None:
+    def decisions(self, table: Table, log_priors: Floats, centred: bool) -> Floats | None:
+        if centred:
+            return self._centred_scores.run(table, AS_VALUES, self.rule.intercepts + log_priors)[0]
         return self._decision_scores.run(table, AS_VALUES, self.uncentred[1] + log_priors)[0]
 
 
@@ -170,7 +182,7 @@ class QuadraticModel(Model):
     def classify(self, table: Table, request: Request, log_priors: Floats) -> Array | None:
         return self.distances.run(table, request, -0.5, log_priors - self.log_dets / 2)
 
-    def decisions(self, table: Table, log_priors: Floats) -> Floats | None:
+    def decisions(self, table: Table, log_priors: Floats, centred: bool) -> Floats | None:
         return self.classify(table, AS_VALUES, log_priors)
 
 

@@ -11,14 +11,14 @@ from discrim._fit.metric import Metric, SubspaceMetric
 from discrim._fit.residuals import Residuals
 from discrim._fit.sample import Sample, observe
 from discrim._fit.sample_space import principal_axes
-from discrim._fit.separators import Separators
+from discrim._fit.separators import Separators, separator_warning
 from discrim._fit.shrinkage import InTargetUnits, target_spread
 from discrim._fit.solvers import Solution
 from discrim._fit.within import Within
 from discrim._kernels.matmul import inner, matmul
 from discrim._kernels.table import Table
 from discrim._types import EPS, Floats
-from discrim.errors import ComputationError, InvalidInputError
+from discrim.errors import ComputationError, InvalidInputError, SeparatorWarning
 
 
 class Components:
@@ -89,11 +89,18 @@ class Components:
             return SubspaceMetric(whitening, metric.covariance, scales, basis, fills_space=False)
 
         directions, levels = solution.separators
+        separators = Separators(matmul(directions, basis) * scales, levels)
+        notices = [
+            separator_warning(separators, self._spread, self._total.moments.names)
+            if isinstance(notice, SeparatorWarning)
+            else notice
+            for notice in solution.notices
+        ]
         return Solution(
             matmul(solution.coefficients, basis) * scales,
             self._spread,
             make_metric,
-            Separators(matmul(directions, basis) * scales, levels),
-            solution.notices,
+            separators,
+            notices,
             solution.rank,
         )

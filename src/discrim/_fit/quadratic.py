@@ -15,13 +15,19 @@ from discrim._fit.metric import Metric
 from discrim._fit.model import QuadraticModel
 from discrim._fit.sample import THIN_RATIO, Sample
 from discrim._fit.sample_space import SampleSpace
-from discrim._fit.separators import find_separators, no_separators, unresolved
+from discrim._fit.separators import (
+    Separators,
+    arise_by_chance,
+    find_separators,
+    no_separators,
+    unresolved,
+)
 from discrim._fit.settings import Settings, centred_means, check_sizes, class_priors
 from discrim._fit.shrinkage import InTargetUnits, ledoit_wolf, oas, shrink, target_spread
 from discrim._fit.solvers import feature_space
 from discrim._fit.tables import require_room
-from discrim._fit.within import Within, divisor, pooled
-from discrim._kernels.matmul import outer
+from discrim._fit.within import Within, divisor, pooled, reciprocal
+from discrim._kernels.matmul import matmul, outer
 from discrim._kernels.svd import svd
 from discrim._lazy import lazy
 from discrim._names import listed
@@ -48,6 +54,18 @@ class Whitened:
         else:
             self.metric, self.factors = feature_space(covariance, DiscriminantSolver.SVD)
 
+    @lazy
+    def colouring(self) -> Floats:
+        """The points that the whitening turns into the unit vectors."""
+        covariance, whitening = self.covariance, self.metric.matrix
+        assert whitening is not None
+        standard = covariance.kept(whitening * covariance.spread)
+        if self.factors is None or self.factors.refined:
+            image = covariance.apply(standard)
+        else:
+            image = matmul(standard, covariance.matrix())
+        return covariance.widened(image) * covariance.spread
+
     def log_det(self) -> float:
         """For a covariance of full rank on the columns that it keeps."""
         covariance, whitening = self.covariance, self.metric.whitening
@@ -62,7 +80,7 @@ class Whitened:
 
 
 def _log_det(whitening: Floats) -> float:
-    return -2 * float(np.log(svd(whitening, vectors=False)[1]).sum())
+    return -2 * float(np.log(svd(np.ascontiguousarray(whitening), vectors=False)[1]).sum())
 
 
 class ClassCovariances:
@@ -123,10 +141,15 @@ class ClassCovariances:
         return np.where(own > 0, own, pool)
 
     def feasible(self, k: int, choice: Choice) -> Choice:
-        """A class with no spread at all takes the whole target, if it is shrunk."""
-        return (
-            choice if self.withins[k].n_varying else choice._replace(alpha=float(choice.alpha > 0))
-        )
+        """Raise an amount, unless it is zero, to the least that makes the class regular."""
+        within = self.withins[k]
+        if not choice.alpha or within.n_varying == len(within.spread):
+            return choice
+        if not within.n_varying:
+            return choice._replace(alpha=1.0)
+        # What is added to a constant column must outweigh that column's rounding.
+        ratios = within.noise * reciprocal(self.target(k, choice.target)) * (within.spread == 0)
+        return choice._replace(alpha=max(choice.alpha, min(2 * float(ratios.max()), 1.0) ** 2))
 
     def whiten(self, k: int, choice: Choice) -> Whitened:
         target = self.target(k, choice.target)
@@ -136,6 +159,27 @@ class ClassCovariances:
     def whitened_pool(self) -> Whitened:
         return Whitened(Covariance(self.pool))
 
+    def is_regular(self, whitened: Whitened) -> bool:
+        """Whether a class has spread in every direction in which any class has some."""
+        rank = whitened.metric.rank
+        return rank == self.pool.n_varying or rank >= self.whitened_pool.metric.rank
+
+    def separators(self, offsets: Floats) -> tuple[Separators, list[DiscrimWarning]]:
+        pool = self.whitened_pool
+        null = None if pool.factors is None else pool.factors.null
+        radius = math.sqrt(np.square(pool.metric.whiten(offsets)).sum(axis=1).max())
+        return find_separators(pool.covariance, offsets, null, radius)
+
+    @lazy
+    def has_redundant_columns(self) -> bool:
+        """Whether the pooled covariance is singular, and not for want of independent rows."""
+        columns = self.pool.n_varying
+        if self.sample.evidence(columns) < columns or self.whitened_pool.metric.rank == columns:
+            return False
+        moments = self.sample.moments
+        separators, _ = self.separators(centred_means(moments, moments.totals / moments.total)[:-1])
+        return not arise_by_chance(separators, self.pool, self.whitened_pool.metric.rank)
+
 
 def choose(classes: ClassCovariances, k: int, rule: Shrinkage) -> tuple[Choice, Whitened]:
     """Apply any rule but CV to class k."""
@@ -144,7 +188,7 @@ def choose(classes: ClassCovariances, k: int, rule: Shrinkage) -> tuple[Choice, 
     if adaptive and evidence >= THIN_RATIO * columns:
         choice = Choice(0.0, "pooled")
         whitened = classes.whiten(k, choice)
-        if whitened.metric.rank == columns:
+        if classes.is_regular(whitened):
             return choice, whitened
 
     choice = Choice(rule.alpha if isinstance(rule, Manual) else 1.0, rule.target)
@@ -170,10 +214,15 @@ def assemble(
     priors = class_priors(classes.settings.priors, moments.classes, moments.totals / moments.total)
     points = centred_means(moments, priors)
     offsets, notices = points[:-1], _doubts(whitened)
-    separators, null, radius = no_separators(offsets), None, 0.0
+    separators = no_separators(offsets)
+    found: list[DiscrimWarning] = []
 
     columns = max(classes.pool.n_varying, *(each.covariance.size for each in whitened))
-    if all(each.metric.rank == columns for each in whitened):
+    regular = all(each.metric.rank == columns for each in whitened)
+    if regular and any(alpha and target == "pooled" for alpha, target in choices):
+        # The default's shrinkage must not revive what is redundant in every class.
+        regular = not classes.has_redundant_columns
+    if regular:
         metrics = [each.metric for each in whitened]
         log_dets = [each.log_det() for each in whitened]
     else:
@@ -186,11 +235,10 @@ def assemble(
                 )
         restricted = [_restrict(each.metric, pool) for each in whitened]
         metrics, log_dets = [m for m, _ in restricted], [d for _, d in restricted]
-        null = None if pool.factors is None else pool.factors.null
-        radius = math.sqrt(np.square(pool.metric.whiten(offsets)).sum(axis=1).max())
-    if null is not None or columns < moments.n_features:
-        separators, found = find_separators(Covariance(classes.pool), offsets, null, radius)
-        notices += found
+        separators, found = classes.separators(offsets)
+    if regular and columns < moments.n_features:
+        separators, found = find_separators(Covariance(classes.pool), offsets, None, 0.0)
+    notices += found
     shrinkages = tuple(
         Manual(alpha, "identity" if target == "identity" else "diagonal")
         for alpha, target in choices
@@ -208,11 +256,12 @@ def _doubts(whitened: Sequence[Whitened]) -> list[DiscrimWarning]:
 
 def _restrict(metric: Metric, pool: Whitened) -> tuple[Metric, float]:
     """A class's metric on the pooled range, and its log determinant relative to the pooled one."""
-    covariance, whitening = pool.covariance, pool.metric.matrix
-    assert whitening is not None
-    standard = covariance.apply(covariance.kept(whitening * covariance.spread))
-    turn = metric.whiten(covariance.widened(standard) * covariance.spread)
-    return Metric(outer(turn, whitening), metric.covariance), _log_det(turn)
+    assert pool.metric.matrix is not None
+    turn = metric.whiten(pool.colouring)
+    if turn.shape[1] > len(turn):  # A shrunk class has more dimensions than it needs here.
+        left, values, _ = svd(turn)
+        turn = left.T * values
+    return Metric(outer(turn, pool.metric.matrix), metric.covariance), _log_det(turn)
 
 
 def build(classes: ClassCovariances, choices: Sequence[Choice]) -> QuadraticModel:

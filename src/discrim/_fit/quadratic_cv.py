@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +16,12 @@ from discrim._fit.rows import Rows, join_rows
 from discrim._fit.sample import THIN_RATIO
 from discrim._fit.scoring import by_number
 from discrim._fit.shrinkage import rows_are_gone
-from discrim._types import Floats
+from discrim._types import Floats, Mask
 from discrim.options import CV, Adaptive, LedoitWolf, Shrinkage
 
 TRAINING_ERROR = 0.05  # Thin classes fit their own rows better than this, unless overshrunk.
 CLEAR_GAIN = 0.5  # The share of Ledoit and Wolf's errors that another amount must come under.
+TRIAL_ROWS = 1000  # Of a large class, for a second opinion.
 
 
 def fit_by_rule(
@@ -30,8 +32,8 @@ def fit_by_rule(
         if classes.sample.rows is None:
             raise rows_are_gone()
         _, choices = fit_quadratic(classes, LedoitWolf(rule.target))
-        everyone = range(len(choices))
-        choices, _ = _cross_validate(classes, _distinct(classes.sample.rows), choices, everyone)
+        trial = _Trial.of(classes.sample.rows, whole=np.ones(len(choices), bool))
+        choices, _ = _cross_validate(classes, trial, choices, range(len(choices)))
         return build(classes, choices), choices
 
     model, choices = fit_quadratic(classes, rule)
@@ -46,39 +48,59 @@ def fit_by_rule(
 def second_opinion(
     classes: ClassCovariances, choices: list[Choice], model: QuadraticModel
 ) -> list[Choice] | None:
-    """Return one amount for the thin classes, if their own amounts classify far worse.
+    """Return one amount for the shrunk classes, if their own amounts classify far worse.
 
     On spectra, Ledoit and Wolf's amounts swamp the small variances that tell the classes apart,
     and their differences then decide the prediction through the determinants alone.
     """
-    parts, enough = classes.sample.parts, THIN_RATIO * classes.pool.n_varying
-    thin = [
-        k for k, choice in enumerate(choices) if choice.alpha and 0 < parts[k].moments.dof < enough
-    ]
-    chunks = [rows for k in thin if (rows := parts[k].rows) is not None]
-    if not thin or len(chunks) < len(thin):
+    sample, enough = classes.sample, THIN_RATIO * classes.pool.n_varying
+    dofs = np.array([part.moments.dof for part in sample.parts])
+    shrunk = np.array([choice.alpha > 0 for choice in choices])
+    thin = shrunk & (dofs > 0) & (dofs < enough)
+    rows = sample.rows
+    if rows is None and all(part.chunks for part in sample.parts):
+        rows = join_rows([chunk for part in sample.parts for chunk in part.chunks])
+    # An amount that suits the thin classes may rob the others, so all must be there to count.
+    if rows is None or not thin.any():
         return None
-    rows = _distinct(join_rows(chunks))
-    rows = replace(
-        rows,
-        classes=model.classes,
-        codes=np.array(thin, np.int32)[rows.codes],
-        totals=classes.sample.moments.totals,
-    )
-    wrong = model.classify(rows.table, by_number(len(choices)), model.log_priors) != rows.codes
-    if np.average(wrong, weights=rows.weights) <= TRAINING_ERROR:
+    trial = _Trial.of(rows, whole=thin)
+    winners = model.classify(trial.rows.table, by_number(len(choices)), model.log_priors)
+    own = thin[trial.rows.codes]
+    wrong = np.asarray(winners != trial.rows.codes)[own]
+    if np.average(wrong, weights=trial.emphasis[own]) <= TRAINING_ERROR:
         return None
-    better, errors = _cross_validate(classes, rows, choices, thin)
-    return better if errors < CLEAR_GAIN * _errors(classes, rows, choices) else None
+    better, errors = _cross_validate(classes, trial, choices, np.flatnonzero(shrunk).tolist())
+    return better if errors < CLEAR_GAIN * trial.errors(classes, choices) else None
 
 
-def _distinct(rows: Rows) -> Rows:
-    """As for LDA, a row's copies are left out with it on thin data."""
-    return rows.distinct((THIN_RATIO * rows.table.shape[1] + 1) * len(rows.classes)) or rows
+class _Trial(NamedTuple):
+    """Rows to leave out in turn, and the weight for which each one stands."""
+
+    rows: Rows
+    emphasis: Floats
+
+    @staticmethod
+    def of(rows: Rows, whole: Mask) -> _Trial:
+        """Take every row of the `whole` classes, and evenly spaced rows of the others."""
+        # As for LDA, a row's copies are left out with it on thin data.
+        rows = rows.distinct((THIN_RATIO * rows.table.shape[1] + 1) * len(rows.classes)) or rows
+        strides = np.where(whole, 1, -(-rows.counts // TRIAL_ROWS))
+        picks = np.concatenate(
+            [np.flatnonzero(rows.codes == k)[::stride] for k, stride in enumerate(strides.tolist())]
+        )
+        weights = np.ones(len(picks)) if rows.weights is None else rows.weights[picks]
+        codes = rows.codes[picks]
+        # The class totals stay, since a row is left out of its whole class.
+        taken = replace(rows, table=rows.table.take(picks), codes=codes, weights=weights)
+        return _Trial(taken, weights * strides[codes])
+
+    def errors(self, classes: ClassCovariances, choices: list[Choice]) -> float:
+        scores = quadratic_closed_form(self.rows, classes, choices, build(classes, choices))
+        return float(self.emphasis[scores.values.argmax(axis=1) != self.rows.codes].sum())
 
 
 def _cross_validate(
-    classes: ClassCovariances, rows: Rows, choices: list[Choice], members: Sequence[int]
+    classes: ClassCovariances, trial: _Trial, choices: list[Choice], members: Sequence[int]
 ) -> tuple[list[Choice], float]:
     """Give the member classes the one amount with the fewest errors, and return those too."""
 
@@ -88,12 +110,6 @@ def _cross_validate(
             for k, choice in enumerate(choices)
         ]
 
-    errors: Floats = np.array([_errors(classes, rows, with_amount(a)) for a in GRID.tolist()])
+    errors: Floats = np.array([trial.errors(classes, with_amount(a)) for a in GRID.tolist()])
     preferred = float(np.mean([choices[k].alpha for k in members]))
     return with_amount(best_on_grid(errors, preferred)), float(errors.min())
-
-
-def _errors(classes: ClassCovariances, rows: Rows, choices: list[Choice]) -> float:
-    scores = quadratic_closed_form(rows, classes, choices, build(classes, choices))
-    wrong = scores.values.argmax(axis=1) != rows.codes
-    return float(wrong.sum() if rows.weights is None else rows.weights[wrong].sum())

@@ -19,6 +19,8 @@ from discrim.errors import NonFiniteError
 
 THIN_RATIO = 2  # Data is thin with fewer degrees of freedom than this for each column.
 LARGE_P = 1024  # Above this, LSQR works from rows that are kept, and forms no p × p matrix.
+FEW_COLUMNS = 10
+MOST_COPIES = 5
 MOST_CHUNKS = 64  # Kept rows are joined beyond this, so that a merge does not slow as they grow.
 
 
@@ -65,18 +67,27 @@ class Sample:
 
     @lazy
     def few_rows(self) -> Rows | None:
-        """The distinct rows, if they are too few to span the columns."""
+        """The distinct rows, if they are so few that `evidence` may need them."""
         if self.rows is None:
             return None
-        return self.rows.distinct(self.moments.n_features + len(self.moments.classes))
+        return self.rows.distinct(self._enough(self.moments.n_features) + len(self.moments.classes))
+
+    def _enough(self, columns: int) -> int:
+        """The distinct degrees of freedom under which repeats are taken for copies.
+
+        A table of a few discrete columns, or with very many repeats, has them by nature.
+        """
+        thin = THIN_RATIO * columns
+        copied = columns >= FEW_COLUMNS and self.moments.dof <= MOST_COPIES * thin
+        return thin if copied else columns
 
     def evidence(self, columns: int) -> int:
-        """The degrees of freedom for that many columns. Repeated rows do not fill a space."""
+        """The degrees of freedom for that many columns. Copies of rows are not more evidence."""
         dof = self.moments.dof
         if dof < columns or self.few_rows is None:
             return dof
         distinct = len(self.few_rows.codes) - len(self.moments.classes)
-        return distinct if distinct < columns else dof
+        return distinct if distinct < self._enough(columns) else dof
 
     @property
     def owns_rows(self) -> bool:

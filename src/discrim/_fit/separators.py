@@ -12,15 +12,21 @@ from typing import NamedTuple
 import numpy as np
 
 from discrim._fit.covariance import Covariance
+from discrim._fit.moments import Moments
+from discrim._fit.sample import Sample
+from discrim._fit.within import GAP_OVER_NOISE, Within
 from discrim._kernels.matmul import inner, matmul
+from discrim._kernels.scatter import to_dense
 from discrim._kernels.svd import svd
-from discrim._names import listed, real_names
-from discrim._types import Floats
+from discrim._names import Names, listed, real_names
+from discrim._types import Floats, Indices
 from discrim.errors import ConditioningWarning, DiscrimWarning, SeparatorWarning
 
-GAP_OVER_NOISE = 10  # Class means differ when they are this many noise floors apart.
 SPREAD_PER_GAP = 1e-4
 ENOUGH_ROWS = 20  # With this many degrees of freedom, a single column does not separate by luck.
+LUCK = 0.01  # Unless more columns than this are expected to.
+PROBE_ROWS = 32
+MANY_COLUMNS = 12
 DOUBTFUL_GAP = 1e-3  # In noise floors: a gap that a direction of exactly no spread cannot show.
 
 
@@ -43,11 +49,18 @@ def find_separators(
     within = covariance.within
     evidence = within.sample.evidence(within.n_varying)
     candidates = np.empty((0, offsets.shape[1]))
-    floors = np.empty(0)
+    floors, spread_per_gap = np.empty(0), SPREAD_PER_GAP
     notices: list[DiscrimWarning] = []
     if covariance.keep is not None and evidence >= min(within.n_varying, ENOUGH_ROWS):
         apart = np.ptp(offsets, axis=0) > GAP_OVER_NOISE * within.noise
         columns = np.flatnonzero(apart & (covariance.spread == 0))
+        if len(columns) and evidence < within.n_varying:
+            discrete = _discrete_columns(within.sample)
+            columns = columns[discrete * _luck(within.sample.moments, columns) < LUCK]
+            if discrete > MANY_COLUMNS:
+                # Among many discrete columns, one may be pure only so far. Give it the spread
+                # that one stray row would: strong evidence, but not proof.
+                spread_per_gap = within.sample.moments.n_rows**-0.5
         candidates = np.zeros((len(columns), offsets.shape[1]))
         candidates[np.arange(len(columns)), columns] = 1.0
         floors = within.noise[columns]
@@ -69,15 +82,50 @@ def find_separators(
 
     levels = inner(offsets, candidates)
     decisive = [
-        _decide(candidates[s], levels[:, s], GAP_OVER_NOISE * floors[s]) for s in range(len(floors))
+        _decide(candidates[s], levels[:, s], GAP_OVER_NOISE * floors[s], spread_per_gap)
+        for s in range(len(floors))
     ]
     separators = Separators(candidates[decisive], np.ascontiguousarray(levels[:, decisive]))
     if any(decisive):
-        notices.append(_warning(separators, covariance))
+        notices.append(
+            separator_warning(separators, covariance.spread, within.sample.moments.names)
+        )
     return separators, notices
 
 
-def _decide(direction: Floats, levels: Floats, least_gap: float) -> bool:
+def _discrete_columns(sample: Sample) -> int:
+    """The number of varying columns in which the first rows repeat a value."""
+    if sample.rows is None:
+        return 0
+    probe = np.sort(to_dense(sample.rows.table.between(0, PROBE_ROWS)), axis=0)
+    repeats = (probe[1:] == probe[:-1]).any(axis=0)
+    return int(np.count_nonzero(repeats & (sample.moments.squares > 0)))
+
+
+def _luck(moments: Moments, columns: Indices) -> Floats:
+    """The most likely that noise could be to split the rows as each column does."""
+    entropies = []
+    for levels in moments.means[:, columns].T:
+        counts = np.bincount(np.unique(levels, return_inverse=True)[1], moments.counts)
+        entropies.append((counts * np.log(moments.n_rows / counts)).sum())
+    return np.exp(-np.array(entropies))
+
+
+def arise_by_chance(separators: Separators, within: Within, rank: int) -> bool:
+    """Whether these are the separators of wide data, whose rows mix a few real ones.
+
+    Oversampling by interpolation makes such rows. It leaves more directions without spread than
+    there are separators, and each separator involves most of the columns.
+    """
+    sizes = np.abs(separators.directions * within.spread)
+    involved = np.count_nonzero(sizes > 1e-6 * sizes.max(axis=1, keepdims=True), axis=1)
+    return bool(
+        within.n_varying - rank > np.count_nonzero(involved)
+        and involved.max(initial=0) > max(within.n_varying / 2, MANY_COLUMNS)
+    )
+
+
+def _decide(direction: Floats, levels: Floats, least_gap: float, spread_per_gap: float) -> bool:
     """Merge levels that differ by rounding, and scale both arguments in place."""
     order = np.argsort(levels)
     gaps = np.diff(levels[order])
@@ -86,7 +134,7 @@ def _decide(direction: Floats, levels: Floats, least_gap: float) -> bool:
         return False
     group = np.concatenate([[0], np.cumsum(steps)])
     levels[order] = (np.bincount(group, levels[order]) / np.bincount(group))[group]
-    spread = SPREAD_PER_GAP * gaps[steps].min()
+    spread = spread_per_gap * gaps[steps].min()
     direction /= spread
     levels /= spread
     return True
@@ -99,9 +147,11 @@ def unresolved() -> ConditioningWarning:
     )
 
 
-def _warning(separators: Separators, covariance: Covariance) -> SeparatorWarning:
-    names = real_names(covariance.within.sample.moments.names)
-    sizes = np.abs(separators.directions * np.where(covariance.spread > 0, covariance.spread, 1.0))
+def separator_warning(
+    separators: Separators, spread: Floats, names: Names | None
+) -> SeparatorWarning:
+    names = real_names(names)
+    sizes = np.abs(separators.directions * np.where(spread > 0, spread, 1.0))
     found = []
     for size in sizes:
         columns = np.flatnonzero(size > 1e-6 * size.max()).tolist()

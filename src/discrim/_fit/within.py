@@ -14,6 +14,8 @@ from discrim._kernels.cholesky import scale_both_sides
 from discrim._kernels.matmul import outer
 from discrim._types import Floats, Indices
 
+GAP_OVER_NOISE = 10  # Class means that are this many noise floors apart surely differ.
+
 
 class Within:
     """S = the sum over `terms` of weight × scatter.
@@ -41,6 +43,15 @@ class Within:
         self.noise *= 2 * moments.eps
         varies = spread > self.noise
         self.n_varying = int(np.count_nonzero(varies))
+        if self.n_varying < len(spread):
+            # Rounding does not follow the class. Means that differ by too little for a separator
+            # still show that a column's last bits are data.
+            gaps = np.ptp(moments.means, axis=0)
+            coarse = (spread > 0) & (gaps > self.noise) & (gaps <= GAP_OVER_NOISE * self.noise)
+            coarse &= ~varies
+            self.noise[coarse] = spread[coarse] / 4
+            varies |= coarse
+            self.n_varying = int(np.count_nonzero(varies))
         self.spread: Floats = spread if self.n_varying == len(spread) else spread * varies
         """The standard deviations; zero for columns that vary by rounding alone."""
 

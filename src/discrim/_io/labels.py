@@ -90,6 +90,8 @@ def _sort(distinct: Array, codes: Codes) -> Labels:
         values = distinct.tolist()
         for index in (i for i, value in enumerate(values) if is_missing(value)):
             raise _missing(row_of(index))
+        if all(type(value).__name__ == "Interval" for value in values):  # From pandas.cut.
+            values = list(map(str, values))
         if all(isinstance(value, str) for value in values):
             distinct = np.array([str.__str__(value) for value in values], dtype=object)
         elif any(all(isinstance(v, kind) for v in values) for kind in (bytes, Real | np.bool_)):

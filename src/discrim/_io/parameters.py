@@ -11,7 +11,7 @@ import numpy as np
 
 from discrim._fit.settings import Priors
 from discrim._io.numbers import finite_floats
-from discrim._types import Floats
+from discrim._types import Array, Floats
 from discrim.errors import DiscrimError, InvalidParameterError
 from discrim.options import as_shrinkage, as_solver
 
@@ -66,14 +66,26 @@ def _is_numbered_series(value: Any) -> bool:
     return type(getattr(value, "index", None)).__name__ == "RangeIndex" and value.index.name is None
 
 
-def as_gains(costs: Any, classes: int) -> Floats:
+def as_gains(costs: Any, labels: Array) -> Floats:
     """From costs, true class by row, to gains, predicted class by row."""
-    matrix = as_numbers("costs", costs)
+    matrix, classes = as_numbers("costs", costs), len(labels)
     if matrix.shape != (classes, classes):
         raise InvalidParameterError(
             "costs", f"must be {classes} × {classes}, true class by row, not {matrix.shape}"
         )
+    if hasattr(costs, "iloc"):
+        matrix = matrix[np.ix_(_places(costs.index, labels), _places(costs.columns, labels))]
     return np.ascontiguousarray(-matrix.T / (np.abs(matrix).max() or 1.0))
+
+
+def _places(index: Any, labels: Array) -> list[int]:
+    """Where each class is along one side of a frame of costs."""
+    found = index.tolist()
+    if set(found) == set(labels.tolist()):
+        return [found.index(label) for label in labels.tolist()]
+    if found != list(range(len(found))):
+        raise InvalidParameterError("costs", "a frame's rows and columns must name the classes")
+    return list(range(len(found)))
 
 
 def as_numbers(name: str, value: Any) -> Floats:

@@ -86,7 +86,7 @@ class QuadraticDiscriminantAnalysis(Adapter[QuadraticModel]):
         """Return −½ (distance² + ln det Σ) + ln π: (n, K), or for two classes the (n,) log odds."""
         solved, table, _ = self._prepare(X)
         model = solved.model
-        scores = finite(model.decisions(table, model.log_priors), model, table)
+        scores = finite(model.decisions(table, model.log_priors, centred=True), model, table)
         return scores[:, 1] - scores[:, 0] if len(model.classes) == 2 else scores
 
     def _spectra(self) -> list[tuple[Floats, Floats, Floats]]:

@@ -116,7 +116,7 @@ def _without_singular_classes(
         # OAS needs no rows, so that weights, repeated rows and streams all get the same amount.
         within = classes.withins[k]
         alpha = oas(InTargetUnits(within, classes.pool.spread)) if within.n_varying else 1.0
-        choices[k] = Choice(alpha, "pooled")
+        choices[k] = classes.feasible(k, Choice(alpha, "pooled"))
         whitened[k] = classes.whiten(k, choices[k])
     model = assemble(classes, choices, whitened)
     if unshrunk and (better := second_opinion(classes, choices, model)) is not None:

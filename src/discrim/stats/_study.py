@@ -6,9 +6,8 @@ import numpy as np
 
 from discrim._fit.covariance import Covariance
 from discrim._fit.sample import Sample
-from discrim._fit.separators import GAP_OVER_NOISE
 from discrim._fit.settings import Settings, centred_means, check_sizes
-from discrim._fit.within import divisor, pooled
+from discrim._fit.within import GAP_OVER_NOISE, divisor, pooled
 from discrim._kernels.matmul import matmul
 from discrim._lazy import lazy
 from discrim._types import Floats, Mask
