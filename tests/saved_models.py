@@ -5,11 +5,11 @@ Run this file when a format version is new, to write its fixtures. Never rewrite
 
 import json
 import warnings
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import scipy.sparse
 
 from discrim import LDA, QDA, ClassStatistics, DiscrimWarning
 from discrim._io.archive import VERSION
@@ -28,7 +28,11 @@ def examples():
     """Yield a name, a fitted model, and rows for it."""
     (X, y), (wide, few) = data(30, 3), data(9, 12)
     frame, names = pd.DataFrame(X, columns=["a", "<b>", "ç"]), np.array(["x", "y", "z"], object)
-    leaky, sparse = np.column_stack([X * 1e-200, y]), scipy.sparse.csr_array(wide * (wide > 0))
+    leaky, sparse = np.column_stack([X * 1e-200, y]), wide * (wide > 0)
+    if find_spec("scipy"):
+        from scipy.sparse import csr_array
+
+        sparse = csr_array(sparse)
     with warnings.catch_warnings(action="ignore", category=DiscrimWarning):
         return [
             ("tall", LDA(1, priors={"x": 1, "y": 2, "z": 3}).fit(frame, names[y]), X),

@@ -2,8 +2,6 @@
 
 import numpy as np
 import pytest
-import scipy.sparse
-import scipy.sparse.linalg
 from oracle import assert_close
 
 import discrim
@@ -34,14 +32,16 @@ def test_svd_follows_numpy(matrix):
     assert_close(linalg.svd(matrix, compute_uv=False), expected[1], 1e-14)
 
 
-@pytest.mark.parametrize(
-    "form", [np.asarray, scipy.sparse.csr_array, scipy.sparse.linalg.aslinearoperator]
-)
+@pytest.mark.parametrize("kind", ["dense", "sparse", "operator"])
 @pytest.mark.parametrize("damp", [0, 0.7])
-def test_lsqr_follows_scipy(form, damp):
+def test_lsqr_follows_scipy(kind, damp):
+    sparse, peer = pytest.importorskip("scipy.sparse"), pytest.importorskip("scipy.sparse.linalg")
+    form = {"dense": np.asarray, "sparse": sparse.csr_array, "operator": peer.aslinearoperator}[
+        kind
+    ]
     result = linalg.lsqr(form(A), B, damp, atol=1e-12, btol=1e-12)
     for j, b in enumerate(B.T):
-        x, stop, iterations, residual = scipy.sparse.linalg.lsqr(A, b, damp, 1e-12, 1e-12)[:4]
+        x, stop, iterations, residual = peer.lsqr(A, b, damp, 1e-12, 1e-12)[:4]
         one = linalg.lsqr(form(A), b, damp, atol=1e-12, btol=1e-12)
         assert_close([result.x[:, j], one.x], [x, x], 1e-12)
         assert (one.stop, one.iterations) == (stop, iterations)
@@ -86,10 +86,11 @@ def test_other_bad_input():
         linalg.lsqr(A, B[1:])
     with pytest.raises(discrim.NonFiniteError, match=r"^b has"):
         linalg.lsqr(A, B * np.nan)
-    with pytest.raises(discrim.NonFiniteError, match="operator"):
-        linalg.lsqr(scipy.sparse.csr_array(A * np.nan), B)
     with pytest.raises(discrim.InvalidParameterError, match="damp"):
         linalg.lsqr(A, B, damp=-1)
     for function in (linalg.eigh, linalg.svd):
         with pytest.raises(discrim.ComputationError, match="overflows"):
             function(np.full((3, 3), 1e308))
+    sparse = pytest.importorskip("scipy.sparse")
+    with pytest.raises(discrim.NonFiniteError, match="operator"):
+        linalg.lsqr(sparse.csr_array(A * np.nan), B)

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import scipy.sparse
 from oracle import assert_close, blobs
 
 import discrim
@@ -29,6 +28,10 @@ def kind(request):
     return request.param
 
 
+def sparse():
+    return pytest.importorskip("scipy.sparse")
+
+
 def unaligned(X):
     return np.frombuffer(b" " + X.tobytes(), offset=1).reshape(X.shape)
 
@@ -41,7 +44,7 @@ def mixed_pandas(X):
 
 def with_repeated_entries(X):
     rows, columns = np.tile(np.nonzero(X), 2)
-    return scipy.sparse.coo_array((X[rows, columns] / 2, (rows, columns)), X.shape)
+    return sparse().coo_array((X[rows, columns] / 2, (rows, columns)), X.shape)
 
 
 FORMS = {
@@ -56,8 +59,8 @@ FORMS = {
     "pandas view": lambda X: pd.DataFrame(X, copy=False),
     "pandas mixed": mixed_pandas,
     "polars": lambda X: pl.DataFrame(X, NAMES, orient="row").cast({"a": pl.Int16, "b": pl.Float32}),
-    "csr": scipy.sparse.csr_matrix,
-    "csc of integers": lambda X: scipy.sparse.csc_array(X.astype(int)),
+    "csr": lambda X: sparse().csr_matrix(X),
+    "csc of integers": lambda X: sparse().csc_array(X.astype(int)),
     "coo": with_repeated_entries,
 }
 FORMS |= {
@@ -90,7 +93,7 @@ def test_forms_of_x(kind, form, n):
 )
 @pytest.mark.parametrize("p", [25, 1100])
 def test_thin_sparse_data(model, p):
-    matrix = scipy.sparse.random(45, p, density=0.3, random_state=0, format="csr")
+    matrix = sparse().random(45, p, density=0.3, random_state=0, format="csr")
     labels, weights, dense = np.arange(45) % 3, np.arange(45) % 4, matrix.toarray()
     expected = model.fit(dense, labels, weights).predict_log_proba(dense)
     assert_close(model.fit(matrix, labels, weights).predict_log_proba(matrix), expected, 1e-9)
@@ -102,9 +105,7 @@ def test_a_large_sparse_matrix_is_never_made_dense(tmp_path):
     labels = np.arange(n) % 2
     columns = rng.integers(0, p, (n, 10))
     columns[:, 0] = rng.integers(0, 20, n) + 20 * labels
-    matrix = scipy.sparse.csr_array(
-        (np.ones(10 * n), columns.ravel(), np.arange(n + 1) * 10), (n, p)
-    )
+    matrix = sparse().csr_array((np.ones(10 * n), columns.ravel(), np.arange(n + 1) * 10), (n, p))
     tracemalloc.start()
     model = LDA(solver="lsqr", shrinkage=0.5).fit(matrix, labels)
     model.save_to_path(tmp_path / "model")
@@ -186,7 +187,7 @@ HOLE = np.arange(X.size).reshape(X.shape) == 4 * 7 + 2
     [
         (np.ma.array(X.astype(int), mask=HOLE), NonFiniteError, "row 7, column 2"),
         (spoiled(X, (7, 2), None).tolist(), NonFiniteError, "row 7, column 2"),
-        (scipy.sparse.csc_array(np.where(HOLE, np.inf, X)), NonFiniteError, "row 7, column 2"),
+        (lambda: sparse().csc_array(np.where(HOLE, np.inf, X)), NonFiniteError, "row 7, column 2"),
         (mixed_pandas(X).astype("Int64").mask(HOLE), NonFiniteError, r"row 7, column 2 \('c'\)"),
         (pl.DataFrame(np.where(HOLE, np.nan, X), NAMES).fill_nan(None), NonFiniteError, "'c'"),
         (mixed_pandas(X).assign(b="1"), InvalidInputError, "column 'b'"),
@@ -199,6 +200,7 @@ HOLE = np.arange(X.size).reshape(X.shape) == 4 * 7 + 2
     ],
 )
 def test_bad_features_change_nothing(kind, bad, error, message):
+    bad = bad() if callable(bad) else bad
     model = kind().fit(pd.DataFrame(X, columns=NAMES), y)
     expected = model.predict_proba(X)
     for call in (

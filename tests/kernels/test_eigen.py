@@ -4,7 +4,6 @@ import signal
 
 import numpy as np
 import pytest
-import scipy.linalg
 
 import discrim
 from discrim._kernels.eigen import eigh
@@ -79,7 +78,10 @@ FAMILIES = {
     "covariance": lambda n: covariance(n, 3 * n),
     "arrow": arrow,
     "exchange": lambda n: np.eye(n)[::-1].copy(),
-    "blocks": lambda n: scipy.linalg.block_diag(gaussian(n // 3), 0, gaussian(n - 1 - n // 3)),
+    "blocks": lambda n: (
+        np.pad(gaussian(n // 3), (0, n - n // 3))
+        + np.pad(gaussian(n - 1 - n // 3), (n // 3 + 1, 0))
+    ),
     "near 1e300": lambda n: 1e300 * gaussian(n),
     "near 1e-300": lambda n: 1e-300 * gaussian(n),
 }
@@ -95,7 +97,7 @@ def check(matrix):
 
     power = np.frexp(abs(matrix).max())[1]
     matrix, values = np.ldexp(matrix, -power), np.ldexp(values, -power)
-    expected = scipy.linalg.eigvalsh(matrix, driver="ev")
+    expected = np.linalg.eigvalsh(matrix)
     bound, norm = 2 * (n + 2) * EPS, abs(expected).max()
     assert abs(values - expected).max() <= bound * norm
     assert np.linalg.norm(rows @ matrix - values[:, None] * rows, axis=1).max() <= bound * norm

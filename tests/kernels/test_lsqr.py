@@ -5,7 +5,6 @@ import signal
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.sparse.linalg import lsqr as scipy_lsqr
 
 import discrim
 from discrim._kernels.lsqr import lsqr
@@ -33,6 +32,10 @@ class Operator:
 @pytest.fixture(params=[np.asarray, Operator], ids=["matrix", "operator"])
 def form(request):
     return request.param
+
+
+def scipy_lsqr(*arguments, **options):
+    return pytest.importorskip("scipy.sparse.linalg").lsqr(*arguments, **options)
 
 
 def solve(operator, rhs, **options):
@@ -210,9 +213,9 @@ def test_threads_do_not_change_the_bits_or_the_inputs(count):
             x, report = solve(matrix, rhs, max_iterations=6)
         results.add(x.tobytes() + b"".join(values.tobytes() for values in report.values()))
     assert len(results) == 1
-    assert_close(x[0], scipy_lsqr(matrix, rhs[0], iter_lim=6)[0], 1e-13)
     assert_array_equal(matrix, normal(1500, 301))
     assert_array_equal(rhs, normal(count, 1500))
+    assert_close(x[0], scipy_lsqr(matrix, rhs[0], iter_lim=6)[0], 1e-13)
 
 
 @pytest.mark.parametrize("method", ["forward", "backward"])

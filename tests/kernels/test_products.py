@@ -4,9 +4,6 @@ import mpmath
 import numpy as np
 import oracle
 import pytest
-import scipy.linalg
-import scipy.sparse
-import scipy.special
 from oracle import assert_close
 
 from discrim._kernels import labels, scores
@@ -24,9 +21,9 @@ rng = np.random.default_rng(0)
 
 
 def as_sparse_table(X):
-    rows = scipy.sparse.csr_array(X)
-    indices, starts = rows.indices.astype(np.intp), rows.indptr.astype(np.intp)
-    return Table.of_sparse_rows(rows.data, indices, starts, X.shape[1])
+    rows, columns = np.nonzero(X)
+    starts = np.searchsorted(rows, np.arange(len(X) + 1))
+    return Table.of_sparse_rows(X[rows, columns], columns.copy(), starts, X.shape[1])
 
 
 LAYOUTS = {
@@ -48,7 +45,7 @@ def test_product_at_every_tile_edge(m):
         for k in (1, 7, 8, 9):
             a, b = rng.normal(size=(m, k)), rng.normal(size=(k, n))
             for result in (matmul(a, b), inner(a, b.T.copy()), outer(a.T.copy(), b)):
-                assert_close(result, scipy.linalg.blas.dgemm(1, a, b), 1e-14)
+                assert_close(result, a @ b, 1e-14)
 
 
 @pytest.mark.parametrize("size", LARGE)
@@ -130,9 +127,7 @@ def test_cholesky(n):
     Z = rng.normal(size=(2 * n + 5, n))
     C = Z.T @ Z / len(Z)
     inverse, trusted, log_det, norm = invert_factor(C.copy(), np.zeros(n), False, 1e8, 1e8)
-    expected = scipy.linalg.solve_triangular(
-        scipy.linalg.cholesky(C, lower=True), np.eye(n), lower=True
-    )
+    expected = np.linalg.inv(np.linalg.cholesky(C))
     assert trusted == n
     assert_close(inverse, expected, 1e-12)
     assert_close([log_det, norm], [np.linalg.slogdet(C)[1], np.linalg.norm(C, np.inf)], 1e-12)
@@ -169,14 +164,10 @@ def test_scores(classes, layout):
             (X - centre) @ weights.T + offsets,
         )
         assert_close(run(scorer, table, scores.VALUES, offsets), expected, 1e-13)
-        assert_close(
-            run(scorer, table, scores.PROBA, offsets), scipy.special.softmax(expected, 1), 1e-13
-        )
-        assert_close(
-            run(scorer, table, scores.LOG_PROBA, offsets),
-            scipy.special.log_softmax(expected, 1),
-            2e-13,
-        )
+        logs = expected - expected.max(axis=1, keepdims=True)
+        logs -= np.log(np.exp(logs).sum(axis=1, keepdims=True))
+        assert_close(run(scorer, table, scores.PROBA, offsets), np.exp(logs), 1e-13)
+        assert_close(run(scorer, table, scores.LOG_PROBA, offsets), logs, 2e-13)
         assert (run(scorer, table, scores.LABELS, offsets) == expected.argmax(axis=1)).all()
 
         maps = np.tril(rng.normal(size=(classes, p, p))) / p
