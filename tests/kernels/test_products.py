@@ -170,6 +170,9 @@ def test_scores(classes, layout):
         assert_close(run(scorer, table, scores.LOG_PROBA, offsets), logs, 2e-13)
         assert (run(scorer, table, scores.LABELS, offsets) == expected.argmax(axis=1)).all()
 
+        alone = run(scorer, table.between(n - 1, n), scores.PROBA, offsets)
+        assert np.array_equal(alone, run(scorer, table, scores.PROBA, offsets)[-1:])
+
         maps = np.tril(rng.normal(size=(classes, p, p))) / p
         white = (X - centre) @ maps.transpose(0, 2, 1)
         expected = np.square(white - weights[:, None]).sum(axis=2).T + offsets

@@ -10,7 +10,7 @@ import numpy as np
 from discrim import _progress
 from discrim._fit.downdate import Removal, amplification, downdated_distances
 from discrim._fit.sample import THIN_RATIO, Sample
-from discrim._fit.shrinkage import InTargetUnits, ledoit_wolf
+from discrim._fit.shrinkage import InTargetUnits, ledoit_wolf, rows_are_gone
 from discrim._fit.tables import slabs
 from discrim._fit.within import Within
 from discrim._kernels.eigen import eigh
@@ -28,6 +28,8 @@ def best_on_grid(errors: Floats, preferred: float) -> float:
 
 def cross_validate(scaled: InTargetUnits, offsets: Floats, log_priors: Floats) -> float:
     """The target stays fixed, which flatters every α alike and so does not hurt the ranking."""
+    if not scaled.within.sample.chunks:
+        raise rows_are_gone()
     preferred = ledoit_wolf(scaled)
     if not scaled.size:
         return 0.0
@@ -80,7 +82,7 @@ def _forms(
             vectors[:, scaled.keep] = narrow
         centres = inner(means, vectors)
 
-    for part in slabs(len(roots), max(len(values), len(means)), 2**20):
+    for part in slabs(len(roots), max(len(values), len(means)), max(2**17, 512 * len(values))):
         codes = rows.codes[part]
         points = (vectors[:, part] if scaled.is_wide else residuals.forward(vectors, part)).T
         points = points / roots[part, None]
