@@ -255,7 +255,7 @@ cdef (const char*, const char*) memory_of(const View* view, Block block) noexcep
         view.layout != BY_ROWS or view.picks != NULL or block.row >= view.rows
         or not 0 < view.line_stride <= 2 * block.columns * view.storage.size
     ):
-        return start, start
+        return <const char*>view, <const char*>view  # Not NULL, to which C may not even add 0.
     start += (view.first_row + block.row) * view.line_stride
     return start, start + min(block.rows, view.rows - block.row) * view.line_stride
 

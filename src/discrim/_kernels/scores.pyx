@@ -209,7 +209,7 @@ cdef void finish_strip(
     if job.gains.count:
         loops.softmax(strip, count, False)
         panel.b, panel.c, panel.c_step, panel.columns = strip, spare, 0, loops.width
-        panel.ahead = panel.ahead_end = NULL
+        panel.ahead = panel.ahead_end = <const char*>strip
         apply_map(&job.gains, 0, 0, count, &panel)
         loops.argmax(spare, count, winners, margins)
     write_labels(job, winners, row, lanes)
