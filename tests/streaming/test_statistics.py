@@ -9,7 +9,6 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.sparse
 from hard_cases import CASES
 
 import discrim
@@ -162,6 +161,10 @@ def test_qda_asks_for_class_scatters(blobs):
         QDA().fit_statistics(ClassStatistics().update(*blobs()))
 
 
+def as_sparse(X):
+    return pytest.importorskip("scipy.sparse").csr_array(X)
+
+
 def spoilt(X, value):
     X = X.copy()
     X[-1, 2] = value
@@ -173,7 +176,7 @@ BAD_CHUNKS = {
     "infinity": (discrim.NonFiniteError, lambda X, y: (spoilt(X, -np.inf), y)),
     "sparse NaN": (
         discrim.NonFiniteError,
-        lambda X, y: (scipy.sparse.csr_array(spoilt(X, np.nan)), y),
+        lambda X, y: (as_sparse(spoilt(X, np.nan)), y),
     ),
     "NaN of no weight": (
         discrim.NonFiniteError,
@@ -242,7 +245,7 @@ def test_chunks_of_different_types(blobs, assert_same):
     X, y = blobs()
     X, labels = np.round(X * 100), np.array(["a", "bb", "ccc"])[y]
     model = LDA()
-    forms = [np.int16, np.float32, scipy.sparse.csr_array, np.ndarray.tolist, np.asfortranarray]
+    forms = [np.int16, np.float32, as_sparse, np.ndarray.tolist, np.asfortranarray]
     for index, part in enumerate(cuts(len(y), 3)):
         given = labels[part].astype(object) if index % 2 else labels[part].tolist()
         model.partial_fit(forms[index % len(forms)](X[part]), given)
