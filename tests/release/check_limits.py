@@ -94,6 +94,7 @@ TOO_LARGE = {
     "wide QDA": lambda: QDA().fit(*labelled(10**5, 10**6)),
     "LDA beyond the cap alone": lambda: LDA().fit(*labelled(50_000, 15_000)),
     "QDA beyond the cap alone": lambda: QDA().fit(*labelled(50_000, 10_000)),
+    "QDA of many classes": lambda: QDA().fit(*labelled(5 * 10**6, 2000, 1000)),
     "sparse and square": lambda: LDA(shrinkage=0.5).fit(*sparse(300_000, 300_000)),
     "many classes": lambda: LDA().fit(*labelled(10**6, 10**4, 5 * 10**5)),
     "stream": lambda: LDA().partial_fit(*labelled(10**6, 2 * 10**5)),

@@ -11,7 +11,7 @@ import numpy as np
 from discrim import _progress
 from discrim._fit.moments import Moments, as_one_class, measure, merge
 from discrim._fit.rows import Rows, join_rows
-from discrim._fit.tables import require_finite
+from discrim._fit.tables import require_finite, require_room
 from discrim._kernels.sparse import count_stored
 from discrim._lazy import lazy
 from discrim._types import Floats
@@ -129,6 +129,9 @@ def observe(rows: Rows, per_class: bool = False, lean: bool = False) -> Sample:
         if light:
             rows = rows.own()  # Results that are built later must not read the user's memory.
         if per_class:
+            if not (lean and rows.table.is_sparse):  # Each tall class is about to get a scatter.
+                tall = sum(count > THIN_RATIO * p for count in rows.counts.tolist())
+                require_room(p, tall and tall + 2, "select fewer columns, or use LDA")
             parts = _observe_classes(rows, lean)
             return Sample(_side_by_side(rows, [part.moments for part in parts]), (rows,), parts)
         wide = light and rows.counts.sum() - len(rows.classes) < p

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import resource
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -81,10 +82,16 @@ def require_finite(table: Table, names: Sequence[str] | None) -> None:
 
 
 def require_room(side: int, copies: int, remedy: str) -> None:
-    """Refuse square matrices that the machine cannot hold, before any work is spent on them."""
+    """Refuse square matrices that the process cannot hold, before any work is spent on them."""
     needed = 8 * side * side * copies
-    if needed > 2**28 and needed > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+    if needed > 2**28 and needed > (limit := _memory_limit()):
         raise MemoryError(
-            f"this needs {needed / 1e9:,.0f} GB for matrices of {side:,} × {side:,}, "
-            f"more than the machine has; {remedy}"
+            f"this needs {needed / 1e9:,.1f} GB for matrices of {side:,} × {side:,}, "
+            f"and at most {limit / 1e9:,.1f} GB is available; {remedy}"
         )
+
+
+def _memory_limit() -> int:
+    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    cap, _ = resource.getrlimit(resource.RLIMIT_AS)
+    return physical if cap == resource.RLIM_INFINITY else min(physical, cap)
