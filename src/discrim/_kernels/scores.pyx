@@ -278,7 +278,7 @@ cdef Status score_one_row(Job* job) noexcept nogil:
     panel = Panel(
         rows=1, columns=round_up(rule.maps.rows, width), depth=0, a=&centred[0], a_stride=0,
         b=NULL, b_stride=strip_stride(p), c=scores + rule.leading_zero, c_row=0, c_step=width,
-        alpha=1.0, accumulate=False, ahead=NULL, ahead_end=NULL,
+        alpha=1.0, accumulate=False, ahead=<const char*>row, ahead_end=<const char*>row,
     )
     while column < p:
         panel.depth, panel.b = min(<Py_ssize_t>KC, p - column), rule.maps.packed + column * width

@@ -102,7 +102,8 @@ cdef inline void across_strip(
         for i in range(WIDTH):
             square[i] = ZERO
             if i < lanes:
-                prefetch(ahead + i * apart, 0, 2)
+                # Lines in separate arrays make this a wild guess, which only an integer may be.
+                prefetch(<const void*>(<size_t>ahead + i * apart * sizeof(double)), 0, 2)
                 square[i] = adjust(
                     lines, load(starts[i] + position), first + i, offsets[i], j, steps
                 )
