@@ -11,7 +11,7 @@ install_subdir(
   'src/discrim',
   install_dir: py.get_install_dir(),
   exclude_directories: [
-    '_kernels', '__pycache__', '_fit/__pycache__', '_io/__pycache__',
+    '_kernels', '__pycache__', '_fit/__pycache__', '_io/__pycache__', 'dask/__pycache__',
     'plot/__pycache__', 'sklearn/__pycache__', 'stats/__pycache__',
   ],
 )
