@@ -7,7 +7,7 @@
 prefix=$(realpath "${1:?name the prefix of an aarch64 Python}")
 source "$(dirname "$0")/common.sh"
 
-environment cross meson ninja cython
+environment cross meson ninja cython numpy
 [ -d aarch64-site ] || cross/bin/python -m pip install --quiet --target aarch64-site \
   --only-binary :all: --python-version 3.11 --platform manylinux_2_28_aarch64 \
   --platform manylinux2014_aarch64 numpy scipy pytest mpmath
@@ -39,5 +39,4 @@ meson install -C aarch64-build --quiet
 
 ./aarch64-python -c "import platform; assert platform.machine() == 'aarch64'"
 ./aarch64-python "$root/docs/examples/iris.py"
-./aarch64-python "${pytest[@]}" "$root"/tests/{kernels,test_linalg.py} \
-  "$root"/tests/models/test_{lda,qda}.py --ignore "$root/tests/kernels/test_tiers.py" "${@:2}"
+./aarch64-python "${pytest[@]}" "${emulated_tests[@]}" "${@:2}"

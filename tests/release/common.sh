@@ -48,3 +48,10 @@ install_wheel() {
 }
 
 pytest=(-m pytest -q -p no:cacheprovider)
+
+# What an emulator runs. It cannot follow the subprocesses of test_tiers.py.
+emulated_tests=(
+  -o "pythonpath='$root/tests' '$root/tests/release'" -p small_sizes
+  "$root"/tests/{kernels,test_linalg.py} "$root"/tests/models/test_{lda,qda}.py
+  --ignore "$root/tests/kernels/test_tiers.py"
+)

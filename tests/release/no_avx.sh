@@ -13,5 +13,4 @@ for pair in Nehalem:baseline SandyBridge:baseline Haswell:avx2; do
 done
 
 # Nehalem has no AVX, so any such instruction stops the run.
-qemu-x86_64 -cpu Nehalem emulated/bin/python "${pytest[@]}" "$root"/tests/{kernels,test_linalg.py} \
-  "$root"/tests/models/test_{lda,qda}.py --ignore "$root/tests/kernels/test_tiers.py" "$@"
+qemu-x86_64 -cpu Nehalem emulated/bin/python "${pytest[@]}" "${emulated_tests[@]}" "$@"
