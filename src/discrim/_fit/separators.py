@@ -108,7 +108,8 @@ def _luck(moments: Moments, columns: Indices) -> Floats:
     for levels in moments.means[:, columns].T:
         counts = np.bincount(np.unique(levels, return_inverse=True)[1], moments.counts)
         entropies.append((counts * np.log(moments.n_rows / counts)).sum())
-    return np.exp(-np.array(entropies))
+    chances: Floats = np.exp(-np.array(entropies))
+    return chances
 
 
 def arise_by_chance(separators: Separators, within: Within, rank: int) -> bool:
