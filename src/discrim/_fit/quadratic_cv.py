@@ -32,7 +32,7 @@ def fit_by_rule(
         if classes.sample.rows is None:
             raise rows_are_gone()
         _, choices = fit_quadratic(classes, LedoitWolf(rule.target))
-        trial = _Trial.of(classes.sample.rows, whole=np.ones(len(choices), bool))
+        trial = _Trial.of(classes.sample.rows, classes.pool.n_varying, np.ones(len(choices), bool))
         choices, _ = _cross_validate(classes, trial, choices, range(len(choices)))
         return build(classes, choices), choices
 
@@ -63,7 +63,7 @@ def second_opinion(
     # An amount that suits the thin classes may rob the others, so all must be there to count.
     if rows is None or not thin.any():
         return None
-    trial = _Trial.of(rows, whole=thin)
+    trial = _Trial.of(rows, classes.pool.n_varying, whole=thin)
     winners = model.classify(trial.rows.table, by_number(len(choices)), model.log_priors)
     own = thin[trial.rows.codes]
     wrong = np.asarray(winners != trial.rows.codes)[own]
@@ -80,10 +80,10 @@ class _Trial(NamedTuple):
     emphasis: Floats
 
     @staticmethod
-    def of(rows: Rows, whole: Mask) -> _Trial:
+    def of(rows: Rows, columns: int, whole: Mask) -> _Trial:
         """Take every row of the `whole` classes, and evenly spaced rows of the others."""
         # As for LDA, a row's copies are left out with it on thin data.
-        rows = rows.distinct((THIN_RATIO * rows.table.shape[1] + 1) * len(rows.classes)) or rows
+        rows = rows.distinct((THIN_RATIO * columns + 1) * len(rows.classes)) or rows
         strides = np.where(whole, 1, -(-rows.counts // TRIAL_ROWS))
         picks = np.concatenate(
             [np.flatnonzero(rows.codes == k)[::stride] for k, stride in enumerate(strides.tolist())]
