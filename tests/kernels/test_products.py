@@ -57,6 +57,11 @@ def test_product_at_every_block_edge(size):
     assert_close(outer(a.T, a.T), a @ a.T, 1e-13)
 
 
+def test_a_deep_symmetric_product_wider_than_a_block():
+    X = rng.integers(-3, 4, (33_000, 507), np.int8)
+    assert np.array_equal(outer(X, X), X.T.astype(np.float32) @ X.astype(np.float32))
+
+
 def test_products_with_an_empty_side():
     assert matmul(np.ones((3, 0)), np.ones((0, 2))).tolist() == [[0, 0]] * 3
     assert matmul(np.ones((0, 3)), np.ones((3, 2))).shape == (0, 2)

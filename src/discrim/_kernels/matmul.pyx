@@ -79,6 +79,9 @@ cdef void cut(Plan* plan) noexcept nogil:
     # Splitting the depth packs nothing twice, but each part needs a c of its own. Those may
     # take a small share of the operands' size, or a larger one while they are small or few.
     room = max(entries / 32, min(entries / 16, <double>SMALL_PARTIALS))
+    if plan.symmetric and MAX_SIDE < n <= 2 * MAX_SIDE and k >= 64 * n:
+        plan.row_blocks = plan.column_blocks = 1  # Deep enough for parts alone to share it out.
+        room = entries / 15
     blocks = plan.row_blocks * plan.column_blocks
     plan.parts = 2 if 2 * blocks <= wanted and 8 * plan.partial_size <= entries else 1
     while 2 * plan.parts * blocks <= wanted and 2 * plan.parts * plan.partial_size <= room:
