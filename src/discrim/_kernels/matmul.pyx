@@ -26,7 +26,7 @@ cdef const Products* loops = <const Products*>load_table("products")
 cdef enum:
     KC = 256            # Depth of a packed block: one strip of a stays in the first cache.
     NC = 216            # Columns of b swept at a time, which stay in the second cache.
-    MAX_SIDE = 504      # Of a task's block of c.
+    MAX_SIDE = 504      # Of a task's block of c. Twice this must not exceed pack.MAX_LINES.
     SIDE_UNIT = 24      # A multiple of every tile's sides.
     MAX_PARTS = 32
     SMALL_PARTIALS = 400000

@@ -6,7 +6,7 @@ cdef enum Lanes:
     COLUMN_LANES
 
 cdef enum:
-    MAX_LINES = 512  # The most rows of a block, when its class centres are subtracted.
+    MAX_LINES = 1024  # The most rows of a block, when its class centres are subtracted.
 
 cdef Py_ssize_t strip_stride(Py_ssize_t depth) noexcept nogil
 cdef Py_ssize_t packed_size(Py_ssize_t lanes, Py_ssize_t depth) noexcept nogil
