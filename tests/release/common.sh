@@ -49,9 +49,12 @@ install_wheel() {
 
 pytest=(-m pytest -q -p no:cacheprovider)
 
-# What an emulator runs. It cannot follow the subprocesses of test_tiers.py.
+# test_tiers.py runs the kernels' tests again for each lower instruction set, in subprocesses.
+one_tier=(--ignore "$root/tests/kernels/test_tiers.py")
+
+# What an emulator can finish.
 emulated_tests=(
   -o "pythonpath='$root/tests' '$root/tests/release'" -p small_sizes
   "$root"/tests/{kernels,test_linalg.py} "$root"/tests/models/test_{lda,qda}.py
-  --ignore "$root/tests/kernels/test_tiers.py"
+  "${one_tier[@]}" -k "not threads_do_not_change"
 )

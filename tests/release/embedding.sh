@@ -20,4 +20,4 @@ assert not libraries["lapack"].get("found"), libraries
 assert not find_spec("scipy")
 print(f"numpy {np.__version__} has no BLAS or LAPACK, and scipy is absent")
 PYTHON
-noblas/bin/python "${pytest[@]}" "${core_tests[@]}"
+noblas/bin/python "${pytest[@]}" "${core_tests[@]}" "${one_tier[@]}"

@@ -97,7 +97,7 @@ def change_tree(tree, recipe):
         case 5:
             parent, key = recipe.PickValueInList(list(places(tree)))
             del parent[key]
-        case _:
+        case _ if parent[key].size:
             change_entries(parent[key], recipe)
 
 

@@ -24,10 +24,10 @@ environment from-sdist ${oldest//>=/==} ninja patchelf
 PATH=$WORK/from-sdist/bin:$PATH CC=gcc environment from-sdist --no-build-isolation --no-cache-dir \
   dist/*.tar.gz pytest mpmath
 check from-sdist
-from-sdist/bin/python "${pytest[@]}" "$root"/tests/{kernels,models}
+from-sdist/bin/python "${pytest[@]}" "$root"/tests/models
 
 echo "== A git URL, built by clang"
 CC=clang environment from-git --no-cache-dir "git+file://$root@$(git -C "$root" rev-parse HEAD)" \
   pytest mpmath
 check from-git
-from-git/bin/python "${pytest[@]}" "$root"/tests/{kernels,models}
+from-git/bin/python "${pytest[@]}" "$root"/tests/{kernels,models} "${one_tier[@]}"

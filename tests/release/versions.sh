@@ -10,7 +10,7 @@ run() {
   install_wheel "$1"
   "$1/bin/python" -V
   "$1/bin/python" -c "import discrim; discrim.show_config()"
-  "$1/bin/python" "${pytest[@]}" "${core_tests[@]}" --ignore "$root/tests/kernels/test_tiers.py"
+  "$1/bin/python" "${pytest[@]}" "${core_tests[@]}" "${one_tier[@]}"
 }
 
 run oldest "$(sed -n 's/^dependencies = \["numpy>=\(.*\)"\]/numpy==\1/p' "$root/pyproject.toml")"
