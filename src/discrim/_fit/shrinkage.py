@@ -14,7 +14,7 @@ from discrim._kernels.scatter import row_squares
 from discrim._kernels.table import Table
 from discrim._lazy import lazy
 from discrim._types import Floats
-from discrim.errors import InvalidInputError
+from discrim.errors import ComputationError, InvalidInputError
 from discrim.options import Target
 
 GRAM_ROWS = 4096  # Above this, a Gram matrix that only a norm needs is not stored.
@@ -112,5 +112,9 @@ def oas(scaled: InTargetUnits) -> float:
     """Chen, Wiesel, Eldar and Hero (2010), without the 2/p terms, as scikit-learn has it."""
     if not scaled.distance:
         return float(scaled.size > 1)
+    if scaled.trace > 1e150:
+        raise ComputationError(
+            "the covariance is so far from the shrinkage target that OAS overflows"
+        )
     variance = (scaled.squared_norm + scaled.trace**2) / (scaled.within.effective_count() + 1)
     return min(variance / scaled.distance, 1.0)
