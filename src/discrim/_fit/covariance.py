@@ -44,6 +44,8 @@ class Covariance:
             self.size = int(np.count_nonzero(spread))
         self.spread: Floats = spread
         self.keep: Indices | None = None if self.size == len(spread) else np.flatnonzero(spread)
+        if self.keep is not None and np.isnan(spread).any():
+            raise ComputationError("the statistics overflow; rescale X or the weights")
         if within.sample.moments.units is not None and ((spread > 0) & (spread < 1e-300)).any():
             raise ComputationError("a column's spread is under 1e-300; rescale X")
         self.scales: Floats = 1 / spread if self.keep is None else reciprocal(spread)
