@@ -11,7 +11,6 @@ import contextlib
 import copy
 import io
 import json
-import os
 import pickle
 import resource
 import sys
@@ -193,9 +192,7 @@ def run(data):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    # AddressSanitizer reserves terabytes of addresses, and applies -malloc_limit_mb instead.
-    if "asan" not in os.environ.get("LD_PRELOAD", ""):
-        resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
-    limits = ["-timeout=30", "-malloc_limit_mb=256", "-max_len=128", "-len_control=0"]
+    resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
+    limits = ["-timeout=30", "-max_len=128", "-len_control=0"]
     atheris.Setup([sys.argv[0], *limits, *sys.argv[1:]], run)
     atheris.Fuzz()

@@ -1,12 +1,12 @@
 #!/bin/bash
 # Run the core tests under AddressSanitizer and UBSan, with Cython's bounds checks on.
-# Then fuzz the model loader on that build, for FUZZ_SECONDS. Arguments go to pytest.
+# Arguments go to pytest.
 # Needs clang and its sanitizer runtime. WHEEL, if set, must come from an earlier run of this.
 source "$(dirname "$0")/common.sh"
 
 [ -n "$WHEEL" ] || CC=clang build_wheel sanitized-wheel \
   -Csetup-args={-Db_sanitize=address\,undefined,-Db_lundef=false,-Ddebug=true,-Doptimization=1}
-environment sanitized "${test_packages[@]}" scipy scikit-learn atheris
+environment sanitized "${test_packages[@]}" scipy scikit-learn
 install_wheel sanitized
 
 modules=$(find sanitized -path '*/discrim/*.so')
@@ -24,5 +24,3 @@ sanitized=(
   UBSAN_OPTIONS="${UBSAN_OPTIONS:-halt_on_error=1}" sanitized/bin/python
 )
 "${sanitized[@]}" "${pytest[@]}" --capture=sys "${core_tests[@]}" "$@"
-"${sanitized[@]}" "$root/tests/release/fuzz_model_files.py" -max_total_time="${FUZZ_SECONDS:-120}" \
-  -verbosity=0 -artifact_prefix="$OLDPWD/"

@@ -7,7 +7,7 @@ LARGEST_SIDE = 130
 
 def is_large(value):
     if isinstance(value, tuple):
-        return math.prod(value) > LARGEST_SIDE**2
+        return math.prod(side for side in value if isinstance(side, int)) > LARGEST_SIDE**2
     return isinstance(value, int) and value > LARGEST_SIDE
 
 
