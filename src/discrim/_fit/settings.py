@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from discrim._fit.moments import Moments
-from discrim._kernels.matmul import matmul
+from discrim._kernels.scatter import centre_means
 from discrim._types import Array, Floats
 from discrim.errors import InvalidInputError, InvalidParameterError
 from discrim.options import DiscriminantSolver, Shrinkage
@@ -78,9 +78,4 @@ def log_of(priors: Floats) -> Floats:
 
 def centred_means(moments: Moments, priors: Floats) -> Floats:
     """The class means less their prior-weighted mean; then, as a last row, that mean."""
-    points = np.empty((len(priors) + 1, moments.n_features))
-    means = moments.means
-    # Summing about one mean keeps a constant column exact.
-    np.add(means[0], matmul(priors[None], means - means[0])[0], out=points[-1])
-    np.add(moments.anchors - points[-1], moments.deviations, out=points[:-1])
-    return points
+    return centre_means(moments.anchors, moments.deviations, priors)

@@ -12,6 +12,7 @@ from discrim._fit.sample import Sample
 from discrim._fit.tables import slabs
 from discrim._kernels.cholesky import scale_both_sides
 from discrim._kernels.matmul import outer
+from discrim._kernels.scatter import magnitudes
 from discrim._types import Floats, Indices
 
 GAP_OVER_NOISE = 10  # Class means that are this many noise floors apart surely differ.
@@ -38,7 +39,7 @@ class Within:
         for other in others:
             spread = np.hypot(spread, other)
 
-        self.noise: Floats = np.hypot(np.abs(moments.means).max(axis=0), spread)
+        self.noise: Floats = magnitudes(moments.means, spread)
         """The spread that rounding of the input can explain."""
         self.noise *= 2 * moments.eps
         varies = spread > self.noise

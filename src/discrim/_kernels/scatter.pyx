@@ -27,6 +27,8 @@ cnp.import_array()
 
 cdef const Products* loops = <const Products*>load_table("products")
 
+include "means.pxi"
+
 cdef enum:
     SLAB_ENTRIES = 134217728  # Progress is reported after about this many entries.
     TASK_ENTRIES = 131072
