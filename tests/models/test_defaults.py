@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from oracle import SOLVERS, assert_close, blobs
-from sklearn.datasets import load_digits, load_iris
 
 from discrim import LDA, QDA, InvalidParameterError, SeparatorWarning, ThinDataWarning
 
-DIGITS, NUMBERS = load_digits(return_X_y=True)
-IRIS, SPECIES = load_iris(return_X_y=True)
+datasets = pytest.importorskip("sklearn.datasets")
+DIGITS, NUMBERS = datasets.load_digits(return_X_y=True)
+IRIS, SPECIES = datasets.load_iris(return_X_y=True)
 
 
 @pytest.fixture

@@ -1,12 +1,10 @@
-"""The steps of an LDA fit."""
+"""The steps of an LDA fit. The rarer ones load on first use, which keeps the import quick."""
 
 from __future__ import annotations
 
 from discrim import _progress
 from discrim._fit.covariance import Covariance
-from discrim._fit.cross_validation import cross_validate
 from discrim._fit.model import LinearModel, too_few_axes
-from discrim._fit.pca import Components
 from discrim._fit.sample import THIN_RATIO, Sample
 from discrim._fit.separators import arise_by_chance
 from discrim._fit.settings import Settings, centred_means, check_sizes, class_priors, log_of
@@ -35,6 +33,8 @@ def fit_linear(
 
     components = None
     if settings.pca_components is not None:
+        from discrim._fit.pca import Components
+
         components = Components(sample, settings.pca_components)
         sample, reduced_points = components.sample, components.project(points)
     applied = NO_SHRINKAGE
@@ -99,6 +99,8 @@ def _regularise(
         return shrink(within, rule.alpha, target, settings.ridge, settings.tolerance), rule, []
     scaled = InTargetUnits(within, target)
     if isinstance(rule, CV):
+        from discrim._fit.cross_validation import cross_validate
+
         alpha = cross_validate(scaled, offsets, log_of(priors))
     else:
         alpha = oas(scaled) if isinstance(rule, OAS) else ledoit_wolf(scaled)
