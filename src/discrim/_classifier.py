@@ -15,7 +15,7 @@ from discrim._fit.tables import require_finite
 from discrim._io.features import Columns, read_features
 from discrim._io.labels import read_labels
 from discrim._io.parameters import as_gains, as_priors
-from discrim._io.training import read_rows, read_weights
+from discrim._io.training import no_weight, read_rows, read_weights
 from discrim._kernels.scores import LOG_PROBA, PROBA
 from discrim._kernels.table import Table
 from discrim._names import real_names
@@ -219,7 +219,7 @@ def accuracy(predicted: Array, y: Any, sample_weight: Any) -> float:
         return int(np.count_nonzero(right)) / len(right)
     weights = read_weights(sample_weight, len(right))
     if not weights.any():
-        raise InvalidInputError("every sample weight is zero; give some rows a positive weight")
+        raise no_weight()
     return float(weights[right].sum() / weights.sum())
 
 

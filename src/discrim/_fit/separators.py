@@ -17,7 +17,7 @@ from discrim._fit.sample import Sample
 from discrim._fit.within import GAP_OVER_NOISE, Within
 from discrim._kernels.matmul import inner, matmul
 from discrim._kernels.scatter import to_dense
-from discrim._kernels.svd import svd
+from discrim._kernels.svd import right_svd
 from discrim._names import Names, listed, real_names
 from discrim._types import Floats, Indices
 from discrim.errors import ConditioningWarning, DiscrimWarning, SeparatorWarning
@@ -67,7 +67,7 @@ def find_separators(
     if null is not None and len(null) and evidence >= within.n_varying:
         floor = max(1.0, radius)
         points = covariance.kept(offsets * covariance.scales)
-        null = matmul(svd(inner(points, null))[2], null)
+        null = matmul(right_svd(inner(points, null))[1], null)
         gaps = np.ptp(inner(points, null), axis=0)
         apart = gaps > GAP_OVER_NOISE * floor
         explained = np.sqrt(np.square(null * covariance.noise).sum(axis=1))

@@ -17,8 +17,12 @@ from discrim.errors import DimensionMismatchError, InvalidInputError
 def read_rows(X: Any, y: Any, sample_weight: Any) -> Rows:
     rows = _read(X, y, sample_weight, None, allow_empty=False)
     if rows is None:
-        raise InvalidInputError("every sample weight is zero; give some rows a positive weight")
+        raise no_weight()
     return rows
+
+
+def no_weight() -> InvalidInputError:
+    return InvalidInputError("every sample weight is zero; give some rows a positive weight")
 
 
 def read_chunk(X: Any, y: Any, sample_weight: Any, expected: Columns | None) -> Rows | None:
