@@ -7,12 +7,12 @@ project(
 
 py = import('python').find_installation(pure: false)
 
-install_subdir(
-  'src/discrim',
-  install_dir: py.get_install_dir(),
-  exclude_directories: [
-    '_kernels', '__pycache__', '_fit/__pycache__', '_io/__pycache__', 'dask/__pycache__',
-    'plot/__pycache__', 'sklearn/__pycache__', 'stats/__pycache__',
-  ],
-)
+left_out = ['_kernels', '__pycache__']
+foreach package : [
+  '_covariance', '_data', '_estimator', '_files', '_models', '_rule', '_select', '_solve',
+  '_summary', 'dask', 'plot', 'sklearn', 'stats',
+]
+  left_out += package / '__pycache__'
+endforeach
+install_subdir('src/discrim', install_dir: py.get_install_dir(), exclude_directories: left_out)
 subdir('src/discrim/_kernels')

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from discrim import LDA, QDA, ClassStatistics, DiscrimWarning
-from discrim._io.archive import VERSION
+from discrim._files.archive import VERSION
 
-FIXTURES = Path(__file__).parent / "io" / "fixtures"
+FIXTURES = Path(__file__).parent / "files" / "fixtures"
 METHODS = ["predict_log_proba", "decision_function", "mahalanobis", "transform"]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from discrim._kernels import dispatch, pool
+from discrim._kernels.runtime import dispatch, pool
 
 __version__ = "0.1.0"
 

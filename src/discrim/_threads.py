@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Integral
 
-from discrim._kernels import pool
+from discrim._kernels.runtime import pool
 from discrim.errors import InvalidParameterError
 
 

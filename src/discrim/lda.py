@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from discrim._classifier import Classifier, finite, table_for
-from discrim._estimator import Parameter, warn_of
-from discrim._fit.linear import check_axis_count, fit_linear
-from discrim._fit.model import LinearModel
-from discrim._fit.rows import Rows
-from discrim._fit.sample import Sample
-from discrim._io.parameters import as_count
+from discrim._data.arguments import as_count
+from discrim._data.rows import LabelledRows
+from discrim._estimator.classifier import Classifier, finite, table_for
+from discrim._estimator.life_cycle import Parameter, warn_of
+from discrim._models.linear import check_axis_count, fit_linear
 from discrim._progress import Progress
+from discrim._rule.gaussian import LinearModel
+from discrim._summary.summary import ClassSummary
 from discrim._types import Array, Floats, Mask, read_only
 from discrim.options import DiscriminantSolver, Manual, Shrinkage
 
 if TYPE_CHECKING:
-    from discrim._io.fields import Fields
+    from discrim._files.fields import Fields
 
 __all__ = ["LDA"]
 
@@ -107,21 +107,21 @@ class LDA(Classifier[LinearModel]):
         """Return a new, unfitted model with this solver."""
         return self._unfitted(solver=solver)
 
-    def _solve(self, sample: Sample) -> LinearModel:
-        return fit_linear(sample, self._settings)
+    def _solve(self, summary: ClassSummary) -> LinearModel:
+        return fit_linear(summary, self._settings)
 
     def _reduced(self, model: LinearModel, n_components: int) -> LinearModel:
         return model.reduced(_axis_count(model, n_components))
 
-    def _left_out_scores(self, rows: Rows) -> tuple[Floats, Mask]:
-        from discrim._fit import leave_one_out
+    def _left_out_scores(self, rows: LabelledRows) -> tuple[Floats, Mask]:
+        from discrim._models import leave_one_out
 
-        sample = self._observe(rows)
-        return leave_one_out.linear(rows, sample, self._settings, warn_of(self._solve(sample)))
+        summary = self._observe(rows)
+        return leave_one_out.linear(rows, summary, self._settings, warn_of(self._solve(summary)))
 
     @staticmethod
     def _read_model(fields: Fields) -> LinearModel:
-        from discrim._io.model_format import read_linear
+        from discrim._files.rules import read_linear
 
         return read_linear(fields)
 

@@ -10,13 +10,13 @@ from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
-from discrim._fit.moments import measure
-from discrim._io.numbers import as_floats, finite_floats
-from discrim._io.parameters import as_count, as_number
-from discrim._io.training import read_rows
-from discrim._kernels import eigen as _eigen
-from discrim._kernels import lsqr as _lsqr
-from discrim._kernels import svd as _svd
+from discrim._data.arguments import as_count, as_number
+from discrim._data.numbers import as_floats, finite_floats
+from discrim._data.training import read_rows
+from discrim._kernels.linalg import eigen as _eigen
+from discrim._kernels.linalg import lsqr as _lsqr
+from discrim._kernels.linalg import svd as _svd
+from discrim._summary.moments import measure
 from discrim._types import Array, Floats
 from discrim.errors import (
     ComputationError,

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from discrim._classifier import Classifier
-from discrim._estimator import Parameter, warn_of
-from discrim._fit.model import QuadraticModel
-from discrim._fit.rows import Rows
-from discrim._fit.sample import Sample
+from discrim._data.rows import LabelledRows
+from discrim._estimator.classifier import Classifier
+from discrim._estimator.life_cycle import Parameter, warn_of
+from discrim._rule.gaussian import QuadraticModel
+from discrim._summary.summary import ClassSummary
 from discrim._types import Floats, Mask, read_only
 from discrim.options import Manual, Shrinkage
 
 if TYPE_CHECKING:
-    from discrim._fit.quadratic import Choice, ClassCovariances
-    from discrim._io.fields import Fields
+    from discrim._files.fields import Fields
+    from discrim._models.quadratic import Choice, ClassCovariances
 
 __all__ = ["QDA"]
 
@@ -56,27 +56,29 @@ class QDA(Classifier[QuadraticModel]):
     ) -> None:
         self._configure(pooling=pooling, shrinkage=shrinkage, priors=priors, unbiased=unbiased)
 
-    def _steps(self, sample: Sample) -> tuple[ClassCovariances, list[Choice], QuadraticModel]:
+    def _steps(
+        self, summary: ClassSummary
+    ) -> tuple[ClassCovariances, list[Choice], QuadraticModel]:
         # Loaded on first use, so that those who need only LDA do not wait for it.
-        from discrim._fit.quadratic import ClassCovariances
-        from discrim._fit.quadratic_cv import fit_by_rule
+        from discrim._models.quadratic import ClassCovariances
+        from discrim._models.quadratic_cv import fit_by_rule
 
-        classes = ClassCovariances(sample, self._settings)
+        classes = ClassCovariances(summary, self._settings)
         model, choices = fit_by_rule(classes, self._settings.shrinkage)
         return classes, choices, model
 
-    def _solve(self, sample: Sample) -> QuadraticModel:
-        return self._steps(sample)[2]
+    def _solve(self, summary: ClassSummary) -> QuadraticModel:
+        return self._steps(summary)[2]
 
-    def _left_out_scores(self, rows: Rows) -> tuple[Floats, Mask]:
-        from discrim._fit import leave_one_out
+    def _left_out_scores(self, rows: LabelledRows) -> tuple[Floats, Mask]:
+        from discrim._models import leave_one_out
 
         classes, choices, model = self._steps(self._observe(rows))
         return leave_one_out.quadratic(rows, classes, choices, warn_of(model))
 
     @staticmethod
     def _read_model(fields: Fields) -> QuadraticModel:
-        from discrim._io.model_format import read_quadratic
+        from discrim._files.rules import read_quadratic
 
         return read_quadratic(fields)
 
@@ -94,7 +96,7 @@ class QDA(Classifier[QuadraticModel]):
     def rank_(self) -> int:
         """The rank that the covariances share, plus any directions that separate perfectly."""
         model = self._fitted()
-        return model.metrics[0].rank + len(model.separators.directions)
+        return model.whiteners[0].rank + len(model.separators.directions)
 
     @property
     def shrinkage_(self) -> tuple[Manual, ...]:

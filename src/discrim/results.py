@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from discrim._fit.rows import Rows
+from discrim._data.rows import LabelledRows
 from discrim._types import Array, Floats, Mask
 
 __all__ = ["LeaveOneOut"]
@@ -29,7 +29,7 @@ class LeaveOneOut(NamedTuple):
         return f"<LeaveOneOut of {len(self.labels):,} rows: error rate {self.error_rate:.4g}>"
 
 
-def tally(rows: Rows, winners: Array) -> tuple[Array, float]:
+def tally(rows: LabelledRows, winners: Array) -> tuple[Array, float]:
     """The confusion table and error rate of the predicted class numbers."""
     count = len(rows.classes)
     cells = rows.codes.astype(np.intp) * count + winners
@@ -37,7 +37,7 @@ def tally(rows: Rows, winners: Array) -> tuple[Array, float]:
     return confusion, float(np.average(winners != rows.codes, weights=rows.weights))
 
 
-def summarise(rows: Rows, scores: Floats, closed_form: Mask) -> LeaveOneOut:
+def summarise(rows: LabelledRows, scores: Floats, closed_form: Mask) -> LeaveOneOut:
     winners = scores.argmax(axis=1)
     proba = np.exp(scores - scores.max(axis=1, keepdims=True))
     proba /= proba.sum(axis=1, keepdims=True)

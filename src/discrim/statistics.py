@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from discrim._fit.sample import Sample, combine
-from discrim._fit.stream import append, head
-from discrim._io.features import Columns
-from discrim._io.parameters import as_flag
-from discrim._io.training import read_chunk
+from discrim._data.arguments import as_flag
+from discrim._data.features import Columns
+from discrim._data.training import read_chunk
 from discrim._names import real_names
+from discrim._summary.stream import append, head
+from discrim._summary.summary import ClassSummary, combine
 from discrim._types import Array, Floats, Indices, read_only
 from discrim.errors import (
     DimensionMismatchError,
@@ -21,7 +21,7 @@ from discrim.errors import (
 )
 
 if TYPE_CHECKING:
-    from discrim._io.archive import Path
+    from discrim._files.replace import Path
 
 __all__ = ["ClassStatistics"]
 
@@ -40,17 +40,17 @@ class ClassStatistics:
 
     def __init__(self, per_class: bool = False) -> None:
         self._per_class = as_flag("per_class", per_class)
-        self._sample: Sample | None = None
+        self._summary: ClassSummary | None = None
 
     @classmethod
-    def _of(cls, sample: Sample | None, per_class: bool) -> Self:
+    def _of(cls, summary: ClassSummary | None, per_class: bool) -> Self:
         statistics = cls(per_class)
-        statistics._sample = sample
+        statistics._summary = summary
         return statistics
 
     def update(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add a chunk, which may be empty or bring new classes. An error changes nothing."""
-        self._sample = extend(self._sample, X, y, sample_weight, self._per_class)
+        self._summary = extend(self._summary, X, y, sample_weight, self._per_class)
         return self
 
     def __add__(self, other: ClassStatistics) -> Self:
@@ -59,7 +59,7 @@ class ClassStatistics:
             return NotImplemented
         if other._per_class != self._per_class:
             raise InvalidInputError("statistics must agree on per_class to be added")
-        first, second = self._sample, other._sample
+        first, second = self._summary, other._summary
         if first is None or second is None:
             return self._of(first or second, self._per_class)
         ours, theirs = columns_of(first), columns_of(second)
@@ -74,12 +74,12 @@ class ClassStatistics:
 
     def __radd__(self, other: int) -> Self:
         """Lets `sum` start from 0."""
-        return self._of(self._sample, self._per_class) if other == 0 else NotImplemented
+        return self._of(self._summary, self._per_class) if other == 0 else NotImplemented
 
-    def _seen(self) -> Sample:
-        if self._sample is None:
+    def _seen(self) -> ClassSummary:
+        if self._summary is None:
             raise EmptyInputError("the statistics have seen no rows; call update first")
-        return self._sample
+        return self._summary
 
     @property
     def per_class(self) -> bool:
@@ -88,7 +88,7 @@ class ClassStatistics:
     @property
     def n_rows(self) -> int:
         """The number of rows of positive weight."""
-        return 0 if self._sample is None else self._sample.moments.n_rows
+        return 0 if self._summary is None else self._summary.moments.n_rows
 
     @property
     def n_features(self) -> int:
@@ -123,7 +123,7 @@ class ClassStatistics:
             return read_only(self._seen().full.scatter_in(None, full=True))
 
     def __repr__(self) -> str:
-        if self._sample is None:
+        if self._summary is None:
             return f"ClassStatistics(per_class={self._per_class})"
         return (
             f"<ClassStatistics of {self.n_rows:,} rows, {self.n_features:,} columns "
@@ -133,46 +133,48 @@ class ClassStatistics:
     # The file modules load only when they are used, which keeps the import quick.
 
     def __getstate__(self) -> dict[str, Any]:
-        from discrim._io.sample_format import write_sample
+        from discrim._files.summaries import write_summary
 
-        sample = None if self._sample is None else write_sample(self._sample)
-        return {"kind": "ClassStatistics", "per_class": self._per_class, "statistics": sample}
+        summary = None if self._summary is None else write_summary(self._summary)
+        return {"kind": "ClassStatistics", "per_class": self._per_class, "statistics": summary}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        from discrim._io.fields import Fields, damaged
-        from discrim._io.sample_format import read_sample
+        from discrim._files.fields import Fields, damaged
+        from discrim._files.summaries import read_summary
 
         fields = Fields(state)
         if (kind := fields.value("kind", str)) != "ClassStatistics":
             raise ModelFileError(f"the file holds {kind!r:.40}, not ClassStatistics")
         self._per_class = fields.value("per_class", bool)
-        self._sample = read_sample(fields.child("statistics")) if fields.has("statistics") else None
-        if self._sample is not None and bool(self._sample.parts) != self._per_class:
+        self._summary = (
+            read_summary(fields.child("statistics")) if fields.has("statistics") else None
+        )
+        if self._summary is not None and bool(self._summary.parts) != self._per_class:
             raise damaged("parts")
 
     def save_to_path(self, path: Path) -> None:
         """Save the statistics. A failure leaves any old file whole."""
-        from discrim._io import archive
+        from discrim._files import archive
 
         archive.write(path, self.__getstate__())
 
     @classmethod
     def load_from_path(cls, path: Path) -> Self:
-        from discrim._io import archive
+        from discrim._files import archive
 
         statistics = cls()
         statistics.__setstate__(archive.read(path))
         return statistics
 
 
-def columns_of(sample: Sample) -> Columns:
-    moments = head(sample)
+def columns_of(summary: ClassSummary) -> Columns:
+    moments = head(summary)
     return Columns(moments.n_features, moments.names)
 
 
 def extend(
-    sample: Sample | None, X: Any, y: Any, sample_weight: Any, per_class: bool
-) -> Sample | None:
-    """Return the sample with one more chunk."""
-    rows = read_chunk(X, y, sample_weight, None if sample is None else columns_of(sample))
-    return sample if rows is None else append(sample, rows, per_class)
+    summary: ClassSummary | None, X: Any, y: Any, sample_weight: Any, per_class: bool
+) -> ClassSummary | None:
+    """Return the summary with one more chunk."""
+    rows = read_chunk(X, y, sample_weight, None if summary is None else columns_of(summary))
+    return summary if rows is None else append(summary, rows, per_class)

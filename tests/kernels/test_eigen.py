@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import discrim
-from discrim._kernels.eigen import eigh
+from discrim._kernels.linalg.eigen import eigh
 from discrim._types import EPS
 from discrim.errors import NotConvergedError
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracle import normal, with_values
 
 import discrim
-from discrim._kernels.lsqr import lsqr
+from discrim._kernels.linalg.lsqr import lsqr
 from discrim._types import EPS
 
 NORMS = {

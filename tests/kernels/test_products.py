@@ -6,11 +6,12 @@ import oracle
 import pytest
 from oracle import assert_close
 
-from discrim._kernels import labels, scores
-from discrim._kernels.cholesky import invert_factor
-from discrim._kernels.matmul import inner, matmul, outer
-from discrim._kernels.scatter import row_squares, to_dense
-from discrim._kernels.table import Table
+from discrim._kernels.data import labels
+from discrim._kernels.data.matrix import DataMatrix
+from discrim._kernels.lda import scores
+from discrim._kernels.lda.scatter import row_squares, to_dense
+from discrim._kernels.linalg.cholesky import invert_factor
+from discrim._kernels.linalg.matmul import inner, matmul, outer
 from discrim.linalg import pooled_scatter
 
 # Every remainder of the widest tile, 8 × 24; then each side of every block size.
@@ -23,17 +24,19 @@ rng = np.random.default_rng(0)
 def as_sparse_table(X):
     rows, columns = np.nonzero(X)
     starts = np.searchsorted(rows, np.arange(len(X) + 1))
-    return Table.of_sparse_rows(X[rows, columns], columns.copy(), starts, X.shape[1])
+    return DataMatrix.of_sparse_rows(X[rows, columns], columns.copy(), starts, X.shape[1])
 
 
 LAYOUTS = {
-    "rows": Table.of_array,
-    "columns": lambda X: Table.of_array(np.asfortranarray(X)),
-    "strided": lambda X: Table.of_array(np.repeat(X[::-1], 2, axis=1)[::-1, ::2]),
-    "separate": lambda X: Table.of_columns([column.copy() for column in X.T]),
+    "rows": DataMatrix.of_array,
+    "columns": lambda X: DataMatrix.of_array(np.asfortranarray(X)),
+    "strided": lambda X: DataMatrix.of_array(np.repeat(X[::-1], 2, axis=1)[::-1, ::2]),
+    "separate": lambda X: DataMatrix.of_columns([column.copy() for column in X.T]),
     "sparse": as_sparse_table,
-    "picked rows": lambda X: Table.of_array(X[::-1].copy()).take(np.arange(len(X))[::-1].copy()),
-    "picked from columns": lambda X: Table.of_array(np.asfortranarray(X[::-1])).take(
+    "picked rows": lambda X: DataMatrix.of_array(X[::-1].copy()).take(
+        np.arange(len(X))[::-1].copy()
+    ),
+    "picked from columns": lambda X: DataMatrix.of_array(np.asfortranarray(X[::-1])).take(
         np.arange(len(X))[::-1].copy()
     ),
 }
@@ -97,13 +100,13 @@ def test_what_lies_beside_a_view_is_not_read_into_it():
     padded[:, :5] = rng.normal(size=(50, 5))
     for X in (padded[:, :5], padded.T[:5]):
         assert_close(outer(X, X), X.T @ X, 1e-13)
-        assert_close(row_squares(Table.of_array(X)), np.square(X).sum(axis=1), 1e-13)
+        assert_close(row_squares(DataMatrix.of_array(X)), np.square(X).sum(axis=1), 1e-13)
 
 
 def test_every_half_precision_value_converts():
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16).reshape(-1, 16)
     with np.errstate(invalid="ignore"):
-        np.testing.assert_array_equal(to_dense(Table.of_array(halves)), halves.astype(float))
+        np.testing.assert_array_equal(to_dense(DataMatrix.of_array(halves)), halves.astype(float))
 
 
 @pytest.mark.parametrize("order", "CF")
@@ -187,7 +190,7 @@ def test_scores(classes, layout):
 
 def test_exponential_is_accurate_down_to_underflow():
     gaps = -np.concatenate([np.linspace(40, 750, 1500), [1e300]])
-    table = Table.of_array(np.column_stack([np.zeros(len(gaps)), gaps]))
+    table = DataMatrix.of_array(np.column_stack([np.zeros(len(gaps)), gaps]))
     proba = run(scores.Scorer.given(2), table, scores.PROBA, np.zeros(2))[:, 1]
     with mpmath.workdps(30):
         expected = [float(mpmath.exp(gap)) for gap in gaps]
@@ -200,7 +203,7 @@ def test_a_bad_entry_shows_even_under_a_weight_of_zero(bad):
     for row, column in [(0, 0), (29, 10), (13, 8)]:
         X = np.ones((30, 11))
         X[row, column] = bad
-        assert run(scorer, Table.of_array(X), scores.LABELS, np.zeros(11)) is None
+        assert run(scorer, DataMatrix.of_array(X), scores.LABELS, np.zeros(11)) is None
 
 
 @pytest.mark.parametrize("dtype", ["i8", "f8", "U3", "S5", "O"])

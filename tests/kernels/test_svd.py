@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracle import normal, with_values
 
 import discrim
-from discrim._kernels.svd import right_svd, svd
+from discrim._kernels.linalg.svd import right_svd, svd
 from discrim._types import EPS
 from discrim.errors import NotConvergedError
 

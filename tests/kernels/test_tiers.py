@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from discrim._kernels import dispatch
+from discrim._kernels.runtime import dispatch
 
 LOWER = dispatch.supported[: dispatch.supported.index(dispatch.active)]
 

@@ -24,12 +24,12 @@ import atheris
 import numpy as np
 
 with atheris.instrument_imports(include=["discrim"]):
-    import discrim._io.model_format
-    import discrim._io.sample_format
+    import discrim._files.rules
+    import discrim._files.summaries
     from discrim import LDA, QDA, ClassStatistics, DiscrimError, ModelFileError
-    from discrim._io import archive
+    from discrim._files import archive
 
-FIXTURES = Path(__file__).parents[1] / "io" / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "files" / "fixtures"
 SEEDS = [archive.read(path) for path in sorted(FIXTURES.glob("*/*.bin"))]
 KINDS = {kind.__name__: kind for kind in (LDA, QDA, ClassStatistics)}
 METHODS = ["predict", "predict_proba", "predict_log_proba", "decision_function", "mahalanobis"]
@@ -39,7 +39,7 @@ FLOATS = [0.0, 1.0, -1.0, 0.5, 1e-17, 1e17, 1e-160, 1e160, 5e-324, 1e-308, 1.7e3
 FLOATS += [np.inf, np.nan]
 WORDS = ["", "x", "\ud800", "uniform", "lsqr", "eigen", "svd", "CV", "Adaptive", "OAS", *KINDS]
 VALUES = [None, True, False, [], {}, ["a", "b"], {"member": "header"}, 10**400]
-VALUES += [{"rule": name} for name in discrim._io.model_format.RULES] + INTEGERS + FLOATS + WORDS
+VALUES += [{"rule": name} for name in discrim._files.rules.RULES] + INTEGERS + FLOATS + WORDS
 DTYPES = ["?", "u1", "i4", "i8", "u8", "f2", "f4", "f8", ">f8", "g", "U3", "S3", "c16"]
 
 tally = Counter()

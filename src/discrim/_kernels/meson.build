@@ -1,26 +1,17 @@
 # One algorithm a module. Each has a .pyi if Python calls it, and a .pxd if other kernels do.
-algorithms = [
-  'cholesky',
-  'dispatch',
-  'distinct',
-  'eigen',
-  'householder',
-  'labels',
-  'lsqr',
-  'matmul',
-  'pack',
-  'pool',
-  'scatter',
-  'scores',
-  'sparse',
-  'svd',
-  'table',
-]
+# A folder uses only those above it in this list.
+algorithms = {
+  'runtime': ['dispatch', 'pool'],
+  'data': ['distinct', 'labels', 'matrix', 'pack', 'sparse'],
+  'linalg': ['cholesky', 'eigen', 'householder', 'lsqr', 'matmul', 'svd'],
+  'lda': ['held_out', 'repeats', 'scatter', 'scores'],
+}
 
 # Sources in simd/, each built once per instruction set as the module `<source>_<tier>`.
 vector_loops = [
   'products',
   'rows',
+  'search',
   'spectral',
 ]
 
@@ -60,11 +51,15 @@ cython_args = [
 link_args = checked ? [] : cc.get_supported_link_arguments('-Wl,-s')
 
 modules = {}
-foreach name : algorithms
-  modules += {name: {'source': name + '.pyx', 'package': 'discrim/_kernels', 'flags': []}}
-  if fs.exists(name + '.pyi')
-    py.install_sources(name + '.pyi', subdir: 'discrim/_kernels')
-  endif
+foreach folder, names : algorithms
+  package = 'discrim/_kernels' / folder
+  py.install_sources(folder / '__init__.py', subdir: package)
+  foreach name : names
+    modules += {name: {'source': folder / name + '.pyx', 'package': package, 'flags': []}}
+    if fs.exists(folder / name + '.pyi')
+      py.install_sources(folder / name + '.pyi', subdir: package)
+    endif
+  endforeach
 endforeach
 foreach name : vector_loops
   foreach tier, flags : tiers

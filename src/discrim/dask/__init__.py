@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
-from discrim._classifier import Classifier
+from discrim._estimator.classifier import Classifier
 from discrim.errors import EmptyInputError, InvalidInputError
 from discrim.lda import LDA
 from discrim.statistics import ClassStatistics
@@ -36,10 +36,10 @@ def fit(model: C, X: Any, y: Any, sample_weight: Any = None) -> C:
     """
     _require_model(model)
     chunks = Chunks(X, y, sample_weight)
-    sample = chunks.statistics(model._PER_CLASS)._sample
-    if sample is None:
+    summary = chunks.statistics(model._PER_CLASS)._summary
+    if summary is None:
         raise EmptyInputError("X has no rows of positive weight; it needs some")
-    return model._adopt(sample.with_remote(chunks))
+    return model._adopt(summary.with_remote(chunks))
 
 
 def statistics(

@@ -14,10 +14,10 @@ import numpy as np
 from dask.base import is_dask_collection
 from dask.sizeof import sizeof
 
-from discrim._fit.rows import Rows
-from discrim._fit.sample import combine, observe
-from discrim._io.training import read_chunk
-from discrim._kernels.sparse import count_stored
+from discrim._data.rows import LabelledRows
+from discrim._data.training import read_chunk
+from discrim._kernels.data.sparse import count_stored
+from discrim._summary.summary import combine, observe
 from discrim._threads import threads
 from discrim._types import Floats
 from discrim.dask._collections import by_rows, checked, is_scalar, known_sizes, length
@@ -77,7 +77,7 @@ class _Misaligned(Exception):
 
 
 def _visit(
-    function: Callable[[Rows], T], layout: Layout, index: int, X: Any, y: Any, weights: Any
+    function: Callable[[LabelledRows], T], layout: Layout, index: int, X: Any, y: Any, weights: Any
 ) -> T | None:
     """Apply a function to one chunk. None stands for a chunk with no row of positive weight."""
     if any(not is_scalar(v) and len(v) != length(X) for v in (y, weights)):
@@ -96,32 +96,30 @@ def _merge(function: Callable[[list[T]], T], *results: T | None) -> T | None:
         return function(present) if present else None
 
 
-# Statistics travel as `ClassStatistics`, since a bare sample does not pickle.
+# Statistics travel as `ClassStatistics`, since a bare summary does not pickle.
 
 
-def _measure(per_class: bool, rows: Rows) -> ClassStatistics:
+def _measure(per_class: bool, rows: LabelledRows) -> ClassStatistics:
     return ClassStatistics._of(observe(rows, per_class, lean=True).retained, per_class)
 
 
 def _combine(parts: list[ClassStatistics]) -> ClassStatistics:
-    samples = [part._seen() for part in parts]
-    return ClassStatistics._of(combine(samples), parts[0].per_class)
+    summaries = [part._seen() for part in parts]
+    return ClassStatistics._of(combine(summaries), parts[0].per_class)
 
 
 def _bytes_in(statistics: ClassStatistics) -> int:
     """Tells workers when to spill, and the scheduler what a transfer costs."""
-    sample = statistics._sample
-    samples = () if sample is None else (sample, *sample.parts)
+    summary = statistics._summary
+    summaries = () if summary is None else (summary, *summary.parts)
     return sum(
         each.moments.scatter.nbytes
         + 2 * each.moments.anchors.nbytes
         + sum(
-            16 * count_stored(rows.table)
-            if rows.table.is_sparse
-            else 8 * math.prod(rows.table.shape)
+            16 * count_stored(rows.X) if rows.X.is_sparse else 8 * math.prod(rows.X.shape)
             for rows in each.chunks
         )
-        for each in samples
+        for each in summaries
     )
 
 
@@ -129,7 +127,7 @@ _sizeof.register(ClassStatistics, _bytes_in)
 
 
 class Chunks:
-    """X, y and the weights, cut alike: the `Remote` rows of a sample."""
+    """X, y and the weights, cut alike: the `Remote` rows of a summary."""
 
     def __init__(self, X: Any, y: Any, sample_weight: Any) -> None:
         self._X = by_rows(X)
@@ -160,7 +158,9 @@ class Chunks:
             else:
                 self._blocks.append(_recut(graph, values, sizes or (), subject))
 
-    def _reduce(self, function: Callable[[Rows], T], merge: Callable[[list[T]], T]) -> T | None:
+    def _reduce(
+        self, function: Callable[[LabelledRows], T], merge: Callable[[list[T]], T]
+    ) -> T | None:
         graph = self._graph.copy()
         results = visits = [
             graph.add("visit", _visit, function, self._layout, index, *chunk)
@@ -180,7 +180,7 @@ class Chunks:
             result = self._reduce(measure, _combine)
         return ClassStatistics(per_class) if result is None else result
 
-    def total(self, function: Callable[[Rows], Floats]) -> Floats:
+    def total(self, function: Callable[[LabelledRows], Floats]) -> Floats:
         total: Floats | None = self._reduce(function, partial(reduce, operator.add))
         if total is None:
             raise InvalidInputError("X gave no rows when it was computed again; persist it")

@@ -13,7 +13,7 @@ from dask.base import get_scheduler
 from dask.local import get_sync
 from dask.system import CPU_COUNT
 
-from discrim._kernels.pool import thread_count
+from discrim._kernels.runtime.pool import thread_count
 from discrim._threads import threads
 from discrim.dask._collections import is_array
 from discrim.errors import (

@@ -11,9 +11,9 @@ import dask
 import dask.array
 from dask.delayed import delayed
 
-from discrim._classifier import Classifier
-from discrim._estimator import State
-from discrim._io.features import read_features
+from discrim._data.features import read_features
+from discrim._estimator.classifier import Classifier
+from discrim._estimator.life_cycle import State
 from discrim.dask._collections import by_rows, is_array, known_sizes, length
 from discrim.dask._layout import Layout
 from discrim.errors import (

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from discrim._io.parameters import as_count
+from discrim._data.arguments import as_count
 from discrim.errors import InvalidParameterError
 from discrim.lda import LDA
 

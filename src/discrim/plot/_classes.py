@@ -14,10 +14,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse, Patch
 from matplotlib.ticker import MaxNLocator
 
-from discrim._fit.rows import join_classes
-from discrim._io.labels import read_labels
-from discrim._kernels.eigen import eigh
-from discrim._kernels.matmul import outer
+from discrim._data.labels import read_labels
+from discrim._data.rows import join_classes
+from discrim._kernels.linalg.eigen import eigh
+from discrim._kernels.linalg.matmul import outer
 from discrim._types import Array, Floats
 from discrim.plot._style import MARKERS, PLAIN, add_legend, axes_for, colours, label
 
@@ -76,7 +76,7 @@ class Groups:
         for heights, edges, style in self._binned():
             ax.stairs(heights, edges, fill=True, **style)
             handles.append(Patch(**style))
-        ax.set_ylabel("Rows")
+        ax.set_ylabel("LabelledRows")
         ax.yaxis.set_major_locator(MaxNLocator(integer=True))
         return handles
 

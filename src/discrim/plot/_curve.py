@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from discrim._fit.cross_validation import GRID
-from discrim._io.numbers import finite_floats
+from discrim._data.numbers import finite_floats
+from discrim._select.search import GRID
 from discrim.errors import InvalidParameterError
 from discrim.lda import LDA
 from discrim.options import Manual, Target

@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from discrim._fit.axes import standardise
-from discrim._io.names import feature_labels
-from discrim._io.numbers import finite_floats
-from discrim._io.parameters import as_count, as_flag
+from discrim._data.arguments import as_count, as_flag
+from discrim._data.names import feature_labels
+from discrim._data.numbers import finite_floats
+from discrim._rule.axes import standardise
 from discrim._types import Floats
 from discrim.errors import DimensionMismatchError
 from discrim.lda import LDA

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from discrim._classifier import table_for
-from discrim._fit.tables import require_finite
-from discrim._io.names import feature_labels
-from discrim._io.parameters import as_number
-from discrim._kernels.matmul import inner
-from discrim._kernels.scatter import to_dense
+from discrim._data.arguments import as_number
+from discrim._data.matrices import require_finite
+from discrim._data.names import feature_labels
+from discrim._estimator.classifier import table_for
+from discrim._kernels.lda.scatter import to_dense
+from discrim._kernels.linalg.matmul import inner
 from discrim._types import Floats
 from discrim.errors import InvalidParameterError
 from discrim.lda import LDA

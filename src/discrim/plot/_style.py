@@ -10,7 +10,7 @@ import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from discrim._io.names import printable
+from discrim._data.names import printable
 
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 MARKERS = "os^DvP<X>ph"

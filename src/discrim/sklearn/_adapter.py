@@ -16,20 +16,20 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import validate_data
 
 from discrim import errors
-from discrim._classifier import AS_LOG_PROBA, AS_PROBA, accuracy, finite, predicted_labels
-from discrim._estimator import warn_of
-from discrim._fit.model import LinearModel, Model
-from discrim._fit.rows import join_classes
-from discrim._fit.sample import Sample, observe
-from discrim._fit.scoring import Request
-from discrim._fit.stream import append
-from discrim._io.features import read_features
-from discrim._io.fields import Fields
-from discrim._io.model_format import read_linear, read_quadratic, write_model
-from discrim._io.sample_format import read_sample, write_sample
-from discrim._io.training import read_chunk, read_rows
-from discrim._kernels.table import Table
+from discrim._data.features import read_features
+from discrim._data.rows import join_classes
+from discrim._data.training import read_chunk, read_rows
+from discrim._estimator.classifier import AS_LOG_PROBA, AS_PROBA, accuracy, finite, predicted_labels
+from discrim._estimator.life_cycle import warn_of
+from discrim._files.fields import Fields
+from discrim._files.rules import read_linear, read_quadratic, write_model
+from discrim._files.summaries import read_summary, write_summary
+from discrim._kernels.data.matrix import DataMatrix
 from discrim._names import Names
+from discrim._rule.gaussian import LinearModel, Model
+from discrim._rule.scoring import Request
+from discrim._summary.stream import append
+from discrim._summary.summary import ClassSummary, observe
 from discrim._types import Array, Floats, read_only
 from discrim.options import DiscriminantSolver
 from discrim.sklearn._covariances import as_counts, estimated
@@ -78,24 +78,24 @@ class Solved(Generic[M]):
 
 @dataclass(eq=False, repr=False)
 class Learnt(Generic[M]):
-    """A solution, the sample to continue from, or both."""
+    """A solution, the summary to continue from, or both."""
 
     classes: Array
     n_features: int
     names: Names | None
     float32: bool
     per_class: bool
-    sample: Sample | None
+    summary: ClassSummary | None
     solved: Solved[M] | None = None
     streaming: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
-        sample = self.sample and self.sample.to_pickle(self.streaming)
-        return vars(self) | {"sample": sample and write_sample(sample)}
+        summary = self.summary and self.summary.to_pickle(self.streaming)
+        return vars(self) | {"summary": summary and write_summary(summary)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        tree = state["sample"]
-        vars(self).update(state, sample=tree and read_sample(Fields(tree)))
+        tree = state["summary"]
+        vars(self).update(state, summary=tree and read_summary(Fields(tree)))
 
     def __deepcopy__(self, memo: object) -> Self:
         return replace(self)  # What the twins share never changes.
@@ -110,7 +110,7 @@ class Adapter(ClassifierMixin, BaseEstimator, Generic[M]):  # type: ignore[misc]
     def _needs_class_scatters(self, options: Options) -> bool:
         raise NotImplementedError
 
-    def _solve(self, sample: Sample, options: Options) -> Solved[M]:
+    def _solve(self, summary: ClassSummary, options: Options) -> Solved[M]:
         raise NotImplementedError
 
     # Fitting.
@@ -129,11 +129,11 @@ class Adapter(ClassifierMixin, BaseEstimator, Generic[M]):  # type: ignore[misc]
         warn_of_priors(options)
         rows = leniently(read_rows, X, flat(y), sample_weight)
         lean = options.settings.solver is DiscriminantSolver.LSQR
-        sample = observe(rows, self._needs_class_scatters(options), lean)
-        solved = self._solve_and_warn(sample, options)
+        summary = observe(rows, self._needs_class_scatters(options), lean)
+        solved = self._solve_and_warn(summary, options)
         self._learnt = Learnt(
-            rows.classes, rows.table.shape[1], names, is_float32(rows.eps), bool(sample.parts),
-            sample.retained, solved,
+            rows.classes, rows.X.shape[1], names, is_float32(rows.eps), bool(summary.parts),
+            summary.retained, solved,
         )  # fmt: skip
         return self
 
@@ -147,13 +147,13 @@ class Adapter(ClassifierMixin, BaseEstimator, Generic[M]):  # type: ignore[misc]
         if learnt is None:
             warn_of_priors(options)
             before, names, per_class = None, feature_names(X), self._needs_class_scatters(options)
-        elif learnt.sample is None:
+        elif learnt.summary is None:
             raise errors.InvalidInputError(
                 "this model holds no statistics to continue from: they were its training rows, "
                 "which a pickle leaves out after fit; begin with partial_fit to keep them"
             )
         else:
-            before, names, per_class = learnt.sample, learnt.names, learnt.per_class
+            before, names, per_class = learnt.summary, learnt.names, learnt.per_class
             if feature_names(X) != names:
                 self._compare_columns(X)
         try:
@@ -164,7 +164,7 @@ class Adapter(ClassifierMixin, BaseEstimator, Generic[M]):  # type: ignore[misc]
             raise
         if rows is None:
             return self
-        # Reading these from the sample would merge the chunks that wait in it.
+        # Reading these from the summary would merge the chunks that wait in it.
         seen = rows.classes if learnt is None else join_classes([learnt.classes, rows.classes])
         float32 = is_float32(rows.eps) and (learnt is None or learnt.float32)
         if classes is not None:
@@ -173,20 +173,20 @@ class Adapter(ClassifierMixin, BaseEstimator, Generic[M]):  # type: ignore[misc]
                 raise errors.InvalidInputError(f"the labels {unknown[:5]} are not among classes")
         after = append(before, rows, per_class)
         self._learnt = Learnt(
-            seen, rows.table.shape[1], names, float32, per_class, after, streaming=True
+            seen, rows.X.shape[1], names, float32, per_class, after, streaming=True
         )
         return self
 
-    def _solve_and_warn(self, sample: Sample, options: Options) -> Solved[M]:
-        if not sample.parts and self._needs_class_scatters(options):
+    def _solve_and_warn(self, summary: ClassSummary, options: Options) -> Solved[M]:
+        if not summary.parts and self._needs_class_scatters(options):
             raise errors.InvalidInputError(
                 "these parameters need each class's own scatter, which the earlier ones did not "
                 "keep; set them before the first chunk"
             )
-        sample = as_counts(sample)
+        summary = as_counts(summary)
         if options.estimator is not None:
-            sample = estimated(sample, options.estimator)
-        solved = self._solve(sample, options)
+            summary = estimated(summary, options.estimator)
+        solved = self._solve(summary, options)
         warn_of(solved.model)
         return solved
 
@@ -198,8 +198,8 @@ class Adapter(ClassifierMixin, BaseEstimator, Generic[M]):  # type: ignore[misc]
     def _solved(self, learnt: Learnt[M] | None = None) -> Solved[M]:
         learnt = learnt or self._seen()
         if learnt.solved is None:
-            assert learnt.sample is not None
-            learnt.solved = self._solve_and_warn(learnt.sample, self._options())
+            assert learnt.summary is not None
+            learnt.solved = self._solve_and_warn(learnt.summary, self._options())
         return learnt.solved
 
     # Prediction.
@@ -208,17 +208,17 @@ class Adapter(ClassifierMixin, BaseEstimator, Generic[M]):  # type: ignore[misc]
         """Let scikit-learn warn or raise, in its own words, about columns that differ."""
         validate_data(self, X, reset=False, skip_check_array=True)
 
-    def _prepare(self, X: Any) -> tuple[Solved[M], Table, bool]:
+    def _prepare(self, X: Any) -> tuple[Solved[M], DataMatrix, bool]:
         """Return the solution, the rows, and whether X and the training data are both float32."""
         learnt = self._seen()
         if feature_names(X) != learnt.names:
             validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
         features = leniently(read_features, X)
-        count = features.table.shape[1]
+        count = features.X.shape[1]
         if count != learnt.n_features:
             self._compare_columns(X)
             raise errors.DimensionMismatchError(learnt.n_features, count, "columns in X")
-        return self._solved(learnt), features.table, learnt.float32 and is_float32(features.eps)
+        return self._solved(learnt), features.X, learnt.float32 and is_float32(features.eps)
 
     def _typed(self, values: Floats, float32: bool) -> Array:
         return values

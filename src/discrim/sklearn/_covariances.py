@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from discrim._fit.covariance import Covariance
-from discrim._fit.moments import merge
-from discrim._fit.rows import Rows
-from discrim._fit.sample import Sample, observe
-from discrim._fit.shrinkage import InTargetUnits, ledoit_wolf, shrink, target_spread
-from discrim._fit.within import Within, pooled
-from discrim._kernels.scatter import to_dense
+from discrim._covariance.amounts import InTargetUnits, ledoit_wolf, shrink, target_spread
+from discrim._covariance.shrunk import ShrunkCovariance
+from discrim._covariance.within import WithinCovariance, pooled
+from discrim._data.rows import LabelledRows
+from discrim._kernels.lda.scatter import to_dense
+from discrim._summary.moments import merge
+from discrim._summary.summary import ClassSummary, observe
 from discrim._types import Floats
 from discrim.errors import (
     InvalidInputError,
@@ -25,45 +25,45 @@ from discrim.options import NO_SHRINKAGE, Manual
 from discrim.sklearn._input import Options
 
 
-def as_counts(sample: Sample) -> Sample:
+def as_counts(summary: ClassSummary) -> ClassSummary:
     """Scale weights that average under 1 up to that, so that shrinkage sees enough evidence."""
-    factor = sample.moments.n_rows / sample.moments.total
-    return _scaled(sample, factor) if factor > 1 else sample
+    factor = summary.moments.n_rows / summary.moments.total
+    return _scaled(summary, factor) if factor > 1 else summary
 
 
-def _scaled(sample: Sample, factor: float) -> Sample:
-    moments = sample.moments
-    return Sample(
+def _scaled(summary: ClassSummary, factor: float) -> ClassSummary:
+    moments = summary.moments
+    return ClassSummary(
         replace(moments, totals=moments.totals * factor, scatter=moments.scatter * factor),
-        tuple(_reweighted(rows, np.full(len(rows.classes), factor)) for rows in sample.chunks),
-        tuple(_scaled(part, factor) for part in sample.parts),
+        tuple(_reweighted(rows, np.full(len(rows.classes), factor)) for rows in summary.chunks),
+        tuple(_scaled(part, factor) for part in summary.parts),
     )
 
 
-def _reweighted(rows: Rows, class_weights: Floats) -> Rows:
+def _reweighted(rows: LabelledRows, class_weights: Floats) -> LabelledRows:
     weights = class_weights[rows.codes]
     if rows.weights is not None:
         weights *= rows.weights
     return rows.relabelled(rows.classes, rows.codes, weights)
 
 
-def estimated(sample: Sample, estimator: Any) -> Sample:
-    """The sample with each class's scatter replaced by what the estimator makes of its rows."""
+def estimated(summary: ClassSummary, estimator: Any) -> ClassSummary:
+    """The summary with each class's scatter replaced by what the estimator makes of its rows."""
     parts = [
         replace(part.moments, scatter=_estimate(part, estimator) * part.moments.total, units=None)
-        for part in sample.parts
+        for part in summary.parts
     ]
-    return Sample(merge(parts), (), tuple(map(Sample, parts)))
+    return ClassSummary(merge(parts), (), tuple(map(ClassSummary, parts)))
 
 
-def _estimate(part: Sample, estimator: Any) -> Floats:
+def _estimate(part: ClassSummary, estimator: Any) -> Floats:
     name, rows = "covariance_estimator", part.rows
     if rows is None:
         raise InvalidInputError(
             f"{name} needs the rows again, and partial_fit no longer holds them; "
             'use fit, or shrinkage="oas", which needs only the scatter'
         )
-    X = to_dense(rows.table)
+    X = to_dense(rows.X)
     if rows.weights is not None:
         copies = np.rint(rows.weights)
         if not np.allclose(copies, rows.weights, rtol=1e-12, atol=0):
@@ -82,7 +82,7 @@ def _estimate(part: Sample, estimator: Any) -> Floats:
     return (matrix + matrix.T) / 2
 
 
-def auto_amount(within: Within) -> tuple[float, Floats]:
+def auto_amount(within: WithinCovariance) -> tuple[float, Floats]:
     """Ledoit–Wolf on one standardised class: the amount, and the target's spread.
 
     As in scikit-learn, a column that is constant in the class keeps its own units, and counts
@@ -93,30 +93,30 @@ def auto_amount(within: Within) -> tuple[float, Floats]:
     return ledoit_wolf(InTargetUnits(within, target)) if within.n_varying else 0.0, target
 
 
-def shared_covariance(sample: Sample, shares: Floats, options: Options) -> Covariance:
+def shared_covariance(summary: ClassSummary, shares: Floats, options: Options) -> ShrunkCovariance:
     """The sum over the classes of share × covariance, each shrunk on its own."""
-    settings, totals = options.settings, sample.moments.totals
+    settings, totals = options.settings, summary.moments.totals
     if not options.auto:  # A fixed amount can be applied to the sum.
         rule = settings.shrinkage or NO_SHRINKAGE
         assert isinstance(rule, Manual)
-        within = _weighted(sample, shares / totals)
+        within = _weighted(summary, shares / totals)
         target = target_spread(within, rule.target)
         return shrink(within, rule.alpha, target)
     amounts, targets = zip(
-        *(auto_amount(pooled(part, False)) for part in sample.parts), strict=True
+        *(auto_amount(pooled(part, False)) for part in summary.parts), strict=True
     )
     alphas = np.array(amounts)
-    within = _weighted(sample, shares * (1 - alphas) / totals)
+    within = _weighted(summary, shares * (1 - alphas) / totals)
     added = np.hypot.reduce(np.sqrt(shares * alphas)[:, None] * np.array(targets))
-    return Covariance(within, added=added if added.any() else None)
+    return ShrunkCovariance(within, added=added if added.any() else None)
 
 
-def _weighted(sample: Sample, weights: Floats) -> Within:
-    moments = sample.moments
-    terms = list(zip(weights.tolist(), sample.parts, strict=True))
-    unformed = sum(not part.moments.is_full for part in sample.parts)
-    if unformed > 1 and moments.dof >= moments.n_features and weights.any() and sample.rows:
+def _weighted(summary: ClassSummary, weights: Floats) -> WithinCovariance:
+    moments = summary.moments
+    terms = list(zip(weights.tolist(), summary.parts, strict=True))
+    unformed = sum(not part.moments.is_full for part in summary.parts)
+    if unformed > 1 and moments.dof >= moments.n_features and weights.any() and summary.rows:
         # One pass over weighted rows, in place of a p × p matrix for each small class.
         top = float(weights.max())
-        terms = [(top, observe(_reweighted(sample.rows, weights / top)))]
-    return Within(sample, weights, terms)
+        terms = [(top, observe(_reweighted(summary.rows, weights / top)))]
+    return WithinCovariance(summary, weights, terms)

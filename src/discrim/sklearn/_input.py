@@ -15,9 +15,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
-from discrim._fit.settings import Settings
-from discrim._io.features import ROUNDING
-from discrim._io.parameters import as_flag, as_number, as_numbers
+from discrim._data.arguments import as_flag, as_number, as_numbers
+from discrim._data.features import ROUNDING
+from discrim._models.settings import Settings
 from discrim._names import Names
 from discrim._types import Floats
 from discrim.errors import (

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from discrim._classifier import finite
-from discrim._fit.linear import check_axis_count, fit_linear
-from discrim._fit.model import LinearModel
-from discrim._fit.sample import Sample
-from discrim._fit.scoring import AS_VALUES, Affine
-from discrim._fit.settings import Settings, check_sizes, class_priors
-from discrim._io.parameters import as_optional_count
-from discrim._kernels.matmul import inner
+from discrim._data.arguments import as_optional_count
+from discrim._estimator.classifier import finite
+from discrim._kernels.linalg.matmul import inner
+from discrim._models.linear import check_axis_count, fit_linear
+from discrim._models.settings import Settings, check_sizes
+from discrim._rule.gaussian import LinearModel
+from discrim._rule.priors import class_priors
+from discrim._rule.scoring import AS_VALUES, Affine
+from discrim._summary.summary import ClassSummary
 from discrim._types import Array, Floats
 from discrim.options import DiscriminantSolver, Shrinkage
 from discrim.sklearn._adapter import Adapter, Solved, as_float32
@@ -89,8 +90,8 @@ class LinearDiscriminantAnalysis(
     def _needs_class_scatters(self, options: Options) -> bool:
         return options.auto or options.estimator is not None or _weighs_by_priors(options)
 
-    def _solve(self, sample: Sample, options: Options) -> Solved[LinearModel]:
-        settings, moments = options.settings, sample.moments
+    def _solve(self, summary: ClassSummary, options: Options) -> Solved[LinearModel]:
+        settings, moments = options.settings, summary.moments
         check_sizes(moments, settings)
         count = as_optional_count("n_components", self.n_components)
         if count is not None:
@@ -99,16 +100,16 @@ class LinearDiscriminantAnalysis(
         applied = shown = None
         if _weighs_by_priors(options):
             priors = class_priors(settings.priors, moments.classes, moments.totals)
-            by_priors = shared_covariance(sample, priors, options)
+            by_priors = shared_covariance(summary, priors, options)
             if settings.solver is SVD:  # It reports this covariance, but applies the pooled one.
                 shown = by_priors.in_input_units()
             else:
                 applied = by_priors
         if applied is None and options.auto:
-            applied = shared_covariance(sample, moments.totals / moments.total, options)
-        model = fit_linear(sample, settings, applied)
+            applied = shared_covariance(summary, moments.totals / moments.total, options)
+        model = fit_linear(summary, settings, applied)
         if applied is None and settings.tolerance == DEFAULT_TOL:
-            model = _with_telling_directions(model, sample, settings)
+            model = _with_telling_directions(model, summary, settings)
         has_covariance = options.store_covariance or settings.solver is not SVD
         return Solved(model, has_covariance, settings.solver, count, shown)
 
@@ -190,16 +191,18 @@ def _weighs_by_priors(options: Options) -> bool:
     return settings.solver is not SVD or options.store_covariance
 
 
-def _with_telling_directions(cut: LinearModel, sample: Sample, settings: Settings) -> LinearModel:
+def _with_telling_directions(
+    cut: LinearModel, summary: ClassSummary, settings: Settings
+) -> LinearModel:
     """Undo the cut at `tol` if it took more than noise, as one far outlier can make it do.
 
     The judge is Bartlett's χ² for the change in Wilks's lambda.
     """
-    moments, rank = sample.moments, cut.solution.rank
+    moments, rank = summary.moments, cut.solution.rank
     assert rank is not None
     if rank >= min(int(np.count_nonzero(cut.solution.spread)), moments.dof):
         return cut
-    whole = fit_linear(sample, settings._replace(tolerance=0.0))
+    whole = fit_linear(summary, settings._replace(tolerance=0.0))
     assert whole.solution.rank is not None
     if whole.solution.rank <= rank:
         return cut

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from discrim._classifier import finite
-from discrim._fit.model import QuadraticModel
-from discrim._fit.sample import Sample
-from discrim._io.parameters import as_number
-from discrim._kernels.svd import svd
+from discrim._data.arguments import as_number
+from discrim._estimator.classifier import finite
+from discrim._kernels.linalg.svd import svd
+from discrim._rule.gaussian import QuadraticModel
+from discrim._summary.summary import ClassSummary
 from discrim._types import Array, Floats, read_only
 from discrim.errors import InvalidInputError, InvalidParameterError
 from discrim.options import DiscriminantSolver, Shrinkage
@@ -71,15 +71,15 @@ class QuadraticDiscriminantAnalysis(Adapter[QuadraticModel]):
     def _needs_class_scatters(self, options: Options) -> bool:
         return True
 
-    def _solve(self, sample: Sample, options: Options) -> Solved[QuadraticModel]:
-        moments = sample.moments
+    def _solve(self, summary: ClassSummary, options: Options) -> Solved[QuadraticModel]:
+        moments = summary.moments
         for k, count in enumerate(moments.counts.tolist()):
             if count < 2 and moments.totals[k] < 2:
                 raise InvalidInputError(
                     f"y has only 1 sample in class {moments.classes.tolist()[k]!r}, which gives "
                     "it no covariance; drop the class, or use LinearDiscriminantAnalysis"
                 )
-        model = quadratic_model(sample, options, float(self.reg_param))
+        model = quadratic_model(summary, options, float(self.reg_param))
         return Solved(model, options.store_covariance)
 
     def decision_function(self, X: Any) -> Floats:

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from discrim._fit.covariance import Covariance
-from discrim._fit.factor import WHOLE_CONDITION
-from discrim._fit.model import QuadraticModel
-from discrim._fit.quadratic import (
+from discrim._covariance.amounts import InTargetUnits, oas, shrink
+from discrim._covariance.shrunk import ShrunkCovariance
+from discrim._kernels.linalg.svd import svd
+from discrim._models.quadratic import (
     Choice,
     ClassCovariances,
     Whitened,
@@ -19,11 +19,11 @@ from discrim._fit.quadratic import (
     choose,
     list_amounts,
 )
-from discrim._fit.quadratic_cv import fit_by_rule, second_opinion
-from discrim._fit.sample import Sample
-from discrim._fit.settings import Settings
-from discrim._fit.shrinkage import InTargetUnits, oas, shrink
-from discrim._kernels.svd import svd
+from discrim._models.quadratic_cv import fit_by_rule, second_opinion
+from discrim._models.settings import Settings
+from discrim._rule.gaussian import QuadraticModel
+from discrim._solve.factor import WHOLE_CONDITION
+from discrim._summary.summary import ClassSummary
 from discrim._types import Floats
 from discrim.errors import (
     ConditioningWarning,
@@ -37,8 +37,8 @@ from discrim.sklearn._input import Options
 class _Regularised(ClassCovariances):
     """Class covariances that are blended with I by `reg_param` after any shrinkage."""
 
-    def __init__(self, sample: Sample, settings: Settings, reg_param: float) -> None:
-        super().__init__(sample, settings)
+    def __init__(self, summary: ClassSummary, settings: Settings, reg_param: float) -> None:
+        super().__init__(summary, settings)
         self.reg_param = reg_param
 
     def blend(self, k: int, alpha: float, target: Floats) -> Whitened:
@@ -46,19 +46,19 @@ class _Regularised(ClassCovariances):
         if not self.reg_param:
             return Whitened(shrink(within, alpha, target))
         added = np.hypot(math.sqrt(kept * alpha) * target, math.sqrt(self.reg_param))
-        return Whitened(Covariance(within, kept * (1 - alpha), added))
+        return Whitened(ShrunkCovariance(within, kept * (1 - alpha), added))
 
     def whiten(self, k: int, choice: Choice) -> Whitened:
         target = self.target(k, choice.target) if choice.alpha else self.pool.spread
         return self.blend(k, choice.alpha, target)
 
 
-def quadratic_model(sample: Sample, options: Options, reg_param: float) -> QuadraticModel:
+def quadratic_model(summary: ClassSummary, options: Options, reg_param: float) -> QuadraticModel:
     settings = options.settings
-    classes = _Regularised(sample, settings, reg_param)
+    classes = _Regularised(summary, settings, reg_param)
     rule = settings.shrinkage or NO_SHRINKAGE
     if isinstance(rule, CV | Adaptive):  # Their closed forms know nothing of `reg_param`.
-        model, choices = fit_by_rule(ClassCovariances(sample, settings), rule)
+        model, choices = fit_by_rule(ClassCovariances(summary, settings), rule)
         return replace(build(classes, choices), notices=model.notices) if reg_param else model
 
     choices, whitened = [], []
@@ -93,7 +93,7 @@ def _is_narrow(whitened: Whitened, tol: float) -> bool:
         return False
     if not whitened.factors.refined and tol * tol * WHOLE_CONDITION <= 1:
         return False  # The factorisation has already bounded the condition.
-    whitening = whitened.metric.whitening * covariance.spread
+    whitening = whitened.whitener.whitening * covariance.spread
     if np.square(whitening).sum() * tol * tol < 1:  # A bound that spares most fits the SVD.
         return False
     return bool(svd(whitening, vectors=False)[1][0] * tol > 1)
@@ -103,11 +103,11 @@ def _without_singular_classes(
     classes: _Regularised, choices: list[Choice], whitened: list[Whitened]
 ) -> QuadraticModel:
     """Make the model, shrinking the classes that scikit-learn would refuse."""
-    p = classes.sample.moments.n_features
+    p = classes.summary.moments.n_features
     singular = [
         k
         for k, each in enumerate(whitened)
-        if each.metric.rank < p and each.metric.rank < classes.whitened_pool.metric.rank
+        if each.whitener.rank < p and each.whitener.rank < classes.whitened_pool.whitener.rank
     ]
     if not singular:
         return assemble(classes, choices, whitened)

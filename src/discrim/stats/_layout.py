@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from discrim._io.names import printable
-from discrim._io.parameters import as_optional_count
+from discrim._data.arguments import as_optional_count
+from discrim._data.names import printable
 from discrim._names import listed
 from discrim._types import Array
 from discrim.stats._render import Block
@@ -104,7 +104,10 @@ class _ReportLayout:
             f"Linear discriminant analysis: {counts([r.counts.sum()])[0]} rows, "
             f"{p:,} feature{'s' * (p > 1)}, {k:,} classes"
         )
-        columns = [("Rows", counts(r.counts[self.cut])), ("Prior", fixed(r.priors[self.cut]))]
+        columns = [
+            ("LabelledRows", counts(r.counts[self.cut])),
+            ("Prior", fixed(r.priors[self.cut])),
+        ]
         yield _table(title, self.classes, columns, *notes)
 
     def tests(self) -> Iterator[Block]:

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from discrim._io.names import printable
+from discrim._data.names import printable
 
 WIDTH = 100
 MAX_ROWS = 30

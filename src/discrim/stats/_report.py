@@ -8,22 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from discrim._classifier import finite
-from discrim._estimator import warn_of
-from discrim._fit.covariance import Covariance
-from discrim._fit.linear import fit_linear
-from discrim._fit.model import LinearModel
-from discrim._fit.quadratic import Whitened
-from discrim._fit.rows import Rows
-from discrim._fit.sample import observe
-from discrim._fit.scoring import by_number
-from discrim._fit.settings import class_priors, log_of
-from discrim._fit.within import pooled
-from discrim._io.names import feature_labels
-from discrim._io.parameters import as_flag, as_priors
-from discrim._io.training import read_rows
-from discrim._kernels.matmul import inner
+from discrim._covariance.shrunk import ShrunkCovariance
+from discrim._covariance.within import pooled
+from discrim._data.arguments import as_flag, as_priors
+from discrim._data.names import feature_labels
+from discrim._data.rows import LabelledRows
+from discrim._data.training import read_rows
+from discrim._estimator.classifier import finite
+from discrim._estimator.life_cycle import warn_of
+from discrim._kernels.linalg.matmul import inner
+from discrim._models.linear import fit_linear
+from discrim._models.quadratic import Whitened
 from discrim._names import listed
+from discrim._rule.gaussian import LinearModel
+from discrim._rule.priors import class_priors, log_of
+from discrim._rule.scoring import by_number
+from discrim._summary.summary import observe
 from discrim._types import Floats
 from discrim.errors import SeparatorWarning
 from discrim.lda import LDA
@@ -60,11 +60,11 @@ def report(
     """
     priors, leave_one_out = as_priors("priors", priors), as_flag("leave_one_out", leave_one_out)
     rows = read_rows(X, y, sample_weight)
-    p = rows.table.shape[1]
+    p = rows.X.shape[1]
     features = feature_labels(feature_names, rows.names, p)
     # Where Box's M is likely to need the class scatters, one pass gives them and the pooled one.
     study = Study(observe(rows, per_class=bool(rows.counts.min() > p)))
-    model = fit_linear(study.sample, CLASSICAL, study.covariance)
+    model = fit_linear(study.summary, CLASSICAL, study.covariance)
     rank = model.rank - len(model.separators.directions)
     in_use = class_priors(priors, model.classes, model.priors)
 
@@ -104,7 +104,7 @@ def report(
     )  # fmt: skip
 
 
-def _dof_without_a_row(study: Study, rows: Rows) -> float:
+def _dof_without_a_row(study: Study, rows: LabelledRows) -> float:
     heaviest = 1.0 if rows.weights is None else float(rows.weights.max())
     return min(study.evidence - 1, study.within_df - heaviest)
 
@@ -132,12 +132,12 @@ def _obstacle(study: Study, model: LinearModel, rank: int, features: tuple[str, 
 
 def _total_rank(study: Study) -> int:
     """Above the within-class rank, it shows that the means differ where no row varies."""
-    total = pooled(study.sample.without_classes(), unbiased=False)
-    return Whitened(Covariance(total)).metric.rank
+    total = pooled(study.summary.without_classes(), unbiased=False)
+    return Whitened(ShrunkCovariance(total)).whitener.rank
 
 
 def _canonical(study: Study, model: LinearModel, rank: int) -> dict[str, Any]:
-    n, directions = study.sample.moments.total, model.axes.directions
+    n, directions = study.summary.moments.total, model.axes.directions
     eigenvalues = model.axes.variances * (n / study.within_df)
     manova = significance.multivariate(study, eigenvalues, rank)
     centroids = inner(study.offsets, directions)
@@ -169,7 +169,7 @@ def _canonical(study: Study, model: LinearModel, rank: int) -> dict[str, Any]:
     }
 
 
-def _resubstitution(rows: Rows, model: LinearModel, priors: Floats) -> Resubstitution:
+def _resubstitution(rows: LabelledRows, model: LinearModel, priors: Floats) -> Resubstitution:
     request = by_number(len(priors))
-    winners = finite(model.classify(rows.table, request, log_of(priors)), model, rows.table)
+    winners = finite(model.classify(rows.X, request, log_of(priors)), model, rows.X)
     return Resubstitution(*tally(rows, winners))

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from discrim._kernels.matmul import matmul, outer
+from discrim._kernels.linalg.matmul import matmul, outer
 from discrim._types import Array, Floats, Indices, Mask
 from discrim.results import LeaveOneOut
 from discrim.stats._layout import report_blocks, selection_blocks

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from discrim._fit.quadratic import ClassCovariances, fit_quadratic
-from discrim._fit.sample import observe
+from discrim._models.quadratic import ClassCovariances, fit_quadratic
+from discrim._summary.summary import observe
 from discrim._types import Floats
 from discrim.errors import ComputationError
 from discrim.stats._results import BoxM, Distances, FTest, SequentialTests, Univariate
@@ -62,18 +62,18 @@ def distances(study: Study, centroids: Floats, rank: int) -> Distances:
 
 def box_m(study: Study, rank: int) -> BoxM | str:
     """Return the test, or the reason why there is none."""
-    sample, own = study.sample, study.totals - 1
-    sizes = np.minimum(sample.moments.counts, study.totals)
+    summary, own = study.summary, study.totals - 1
+    sizes = np.minimum(summary.moments.counts, study.totals)
     if sizes.min() < rank + 1:
-        label = sample.moments.classes.tolist()[sizes.argmin()]
+        label = summary.moments.classes.tolist()[sizes.argmin()]
         return (
             f"class {label!r} has {sizes.min():g} row(s), and a covariance of rank {rank} "
             f"needs {rank + 1}"
         )
-    if not sample.parts:
-        assert sample.rows is not None
-        sample = observe(sample.rows, per_class=True)
-    classes = ClassCovariances(sample, CLASSICAL)
+    if not summary.parts:
+        assert summary.rows is not None
+        summary = observe(summary.rows, per_class=True)
+    classes = ClassCovariances(summary, CLASSICAL)
     try:
         model, _ = fit_quadratic(classes, None)
     except ComputationError as error:

@@ -9,11 +9,11 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from discrim._fit.sample import observe
-from discrim._io.names import feature_labels
-from discrim._io.parameters import as_number, as_optional_count
-from discrim._io.training import read_rows
+from discrim._data.arguments import as_number, as_optional_count
+from discrim._data.names import feature_labels
+from discrim._data.training import read_rows
 from discrim._names import listed
+from discrim._summary.summary import observe
 from discrim._types import Floats, Mask
 from discrim.errors import InvalidInputError, InvalidParameterError, SeparatorWarning
 from discrim.stats._results import Selection, Step
@@ -70,7 +70,7 @@ def stepwise(
     limit = as_optional_count("max_features", max_features) or math.inf
     tolerance = as_number("tolerance", tolerance, 1)
     rows = read_rows(X, y, sample_weight)
-    features = feature_labels(feature_names, rows.names, rows.table.shape[1])
+    features = feature_labels(feature_names, rows.names, rows.X.shape[1])
 
     search = _Search(Study(observe(rows)), features, tolerance)
     if method == "backward":

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from discrim._fit.covariance import Covariance
-from discrim._fit.sample import Sample
-from discrim._fit.settings import Settings, centred_means, check_sizes
-from discrim._fit.within import GAP_OVER_NOISE, divisor, pooled
-from discrim._kernels.matmul import matmul
+from discrim._covariance.shrunk import ShrunkCovariance
+from discrim._covariance.within import GAP_OVER_NOISE, divisor, pooled
+from discrim._kernels.linalg.matmul import matmul
 from discrim._lazy import lazy
+from discrim._models.settings import Settings, centred_means, check_sizes
+from discrim._summary.summary import ClassSummary
 from discrim._types import Floats, Mask
 
 CLASSICAL = Settings(shrinkage=None)
@@ -18,15 +18,15 @@ CLASSICAL = Settings(shrinkage=None)
 class Study:
     """Each feature is measured in its own within-class standard deviations, so units drop out."""
 
-    def __init__(self, sample: Sample) -> None:
-        moments = sample.moments
+    def __init__(self, summary: ClassSummary) -> None:
+        moments = summary.moments
         check_sizes(moments, CLASSICAL)
-        self.sample, self.totals = sample, moments.totals
+        self.summary, self.totals = summary, moments.totals
         self.between_df = len(moments.classes) - 1
-        self.within_df = divisor(sample, unbiased=True)
-        self.within = pooled(sample, unbiased=True)
-        self.covariance = Covariance(self.within)
-        self.evidence = sample.evidence(self.within.n_varying)
+        self.within_df = divisor(summary, unbiased=True)
+        self.within = pooled(summary, unbiased=True)
+        self.covariance = ShrunkCovariance(self.within)
+        self.evidence = summary.evidence(self.within.n_varying)
 
         frequencies = moments.totals / moments.total
         offsets = centred_means(moments, frequencies)[:-1]

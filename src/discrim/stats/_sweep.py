@@ -15,7 +15,7 @@ import math
 
 import numpy as np
 
-from discrim._kernels.matmul import matmul
+from discrim._kernels.linalg.matmul import matmul
 from discrim._types import EPS, Floats, Mask
 from discrim.stats._study import Study
 

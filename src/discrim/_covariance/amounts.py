@@ -1,0 +1,124 @@
+"""Choose the amount of shrinkage, and apply it."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from discrim._covariance.residuals import Residuals
+from discrim._covariance.shrunk import ShrunkCovariance
+from discrim._covariance.within import WithinCovariance, reciprocal
+from discrim._kernels.data.matrix import DataMatrix
+from discrim._kernels.lda.scatter import row_squares
+from discrim._lazy import lazy
+from discrim._summary.summary import LARGE_P
+from discrim._types import Floats
+from discrim.errors import ComputationError, InvalidInputError
+from discrim.options import Target
+
+GRAM_ROWS = 4096  # Above this, a Gram matrix that only a norm needs is not stored.
+
+
+def target_spread(within: WithinCovariance, target: Target) -> Floats:
+    """The square roots of the target's diagonal."""
+    if target == "diagonal":
+        return within.spread
+    return np.full(len(within.spread), within.mean_spread())
+
+
+def shrink(
+    within: WithinCovariance,
+    alpha: float,
+    target: Floats,
+    ridge: float = 0.0,
+    tolerance: float = 0.0,
+) -> ShrunkCovariance:
+    """(1 − α) S + α diag(target²) + ridge × the mean variance."""
+    if (alpha == 0 and ridge == 0) or not target.any():
+        return ShrunkCovariance(within, tolerance=tolerance)
+    added = math.sqrt(alpha) * target
+    if ridge:
+        added = np.hypot(added, math.sqrt(ridge) * within.mean_spread())
+    return ShrunkCovariance(within, 1 - alpha, added)
+
+
+def rows_are_gone() -> InvalidInputError:
+    return InvalidInputError(
+        "this shrinkage needs the rows again, and the statistics no longer hold them; "
+        'use shrinkage="oas", which needs only the scatter, or a fixed amount'
+    )
+
+
+class InTargetUnits:
+    """S in the units that make the target the identity. Columns with no target are left out."""
+
+    def __init__(self, within: WithinCovariance, target: Floats) -> None:
+        self.within, self.target = within, target
+        self.scales = reciprocal(target)
+        self.size = int(np.count_nonzero(target))
+        self.keep = None if self.size == len(target) else np.flatnonzero(target)
+        self.trace = float(np.square(within.spread * self.scales).sum())
+        summary = within.summary
+        self.is_wide = bool(summary.chunks) and self.size > summary.moments.dof
+
+    @lazy
+    def residuals(self) -> Residuals:
+        residuals = self.within.residuals(self.scales)
+        if residuals is None:
+            raise rows_are_gone()
+        return residuals
+
+    @lazy
+    def second_moment(self) -> Floats:
+        """ZZ' or Z'Z, whichever is smaller. They share their norm and non-zero eigenvalues."""
+        if self.is_wide:
+            return self.residuals.gram()
+        return self.within.matrix(self.keep, self.scales)
+
+    @lazy
+    def squared_norm(self) -> float:
+        summary = self.within.summary
+        if self.is_wide:
+            stored = self.residuals.shape[0] <= GRAM_ROWS
+        else:  # Rows that were kept in place of a large scatter stand in for it.
+            stored = summary.moments.is_full or self.size <= LARGE_P or not summary.owns_rows
+        blocks = [self.second_moment] if stored else self.residuals.gram_rows()
+        return sum(float(row_squares(DataMatrix.of_array(block)).sum()) for block in blocks)
+
+    @property
+    def distance(self) -> float:
+        """The squared distance from S to the target, or 0 where that is only rounding."""
+        distance = self.squared_norm - 2 * self.trace + self.size
+        return distance if distance > 1e-14 * self.size else 0.0
+
+    def shrunk(self, alpha: float, ridge: float, tolerance: float) -> ShrunkCovariance:
+        covariance = shrink(self.within, alpha, self.target, ridge, tolerance)
+        if self.is_wide and alpha and not ridge and "second_moment" in vars(self):
+            covariance.known_gram = self.second_moment * ((1 - alpha) / alpha)
+        return covariance
+
+
+def ledoit_wolf(scaled: InTargetUnits) -> float:
+    """The sampling variance of S over its distance from the target (Ledoit and Wolf, 2004)."""
+    sums = scaled.within.row_sums(scaled.scales)
+    if sums is None:
+        raise rows_are_gone()
+    if not scaled.distance:
+        return 0.0
+    total = float(sums.fourth_powers())
+    variance = total - scaled.squared_norm / scaled.within.effective_count()
+    # From two rows the variance is zero, and its rounding must not pass for an amount.
+    return min(variance / scaled.distance, 1.0) if variance > 1e-12 * total else 0.0
+
+
+def oas(scaled: InTargetUnits) -> float:
+    """Chen, Wiesel, Eldar and Hero (2010), without the 2/p terms, as scikit-learn has it."""
+    if not scaled.distance:
+        return float(scaled.size > 1)
+    if scaled.trace > 1e150:
+        raise ComputationError(
+            "the covariance is so far from the shrinkage target that OAS overflows"
+        )
+    variance = (scaled.squared_norm + scaled.trace**2) / (scaled.within.effective_count() + 1)
+    return min(variance / scaled.distance, 1.0)

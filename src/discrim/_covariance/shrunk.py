@@ -1,0 +1,140 @@
+"""The covariance that a model applies: a share of S plus a diagonal, in standard units."""
+
+from __future__ import annotations
+
+import math
+from typing import TypeVar
+
+import numpy as np
+
+from discrim._covariance.residuals import Residuals
+from discrim._covariance.within import WithinCovariance, reciprocal
+from discrim._kernels.linalg.matmul import inner, matmul
+from discrim._lazy import lazy
+from discrim._types import Floats, Indices
+from discrim.errors import ComputationError
+
+T = TypeVar("T")
+
+
+class ShrunkCovariance:
+    """Σ = share × S + diag(added²).
+
+    It is factored as the correlation matrix C of the columns that have any spread, so that units
+    do not matter. As an operator, this class is C.
+    """
+
+    def __init__(
+        self,
+        within: WithinCovariance,
+        share: float = 1.0,
+        added: Floats | None = None,
+        tolerance: float = 0.0,
+    ) -> None:
+        """`tolerance` is a spread, in standard units, under which a direction counts as none."""
+        self.within, self.share, self.added = within, share, added
+        self.known_gram: Floats | None = None
+        """The Gram matrix of the residuals in units of `added`, if some step has made it."""
+        spread = within.spread
+        self.size = within.n_varying
+        if added is not None:
+            spread = np.hypot(math.sqrt(share) * spread, added)
+            # A column that is rounding stays so, unless what is added outweighs the rounding.
+            spread *= (within.spread > 0) | (spread > within.noise)
+            self.size = int(np.count_nonzero(spread))
+        self.spread: Floats = spread
+        self.keep: Indices | None = None if self.size == len(spread) else np.flatnonzero(spread)
+        if self.keep is not None and np.isnan(spread).any():
+            raise ComputationError("the statistics overflow; rescale X or the weights")
+        if within.summary.moments.units is not None and ((spread > 0) & (spread < 1e-300)).any():
+            raise ComputationError("a column's spread is under 1e-300; rescale X")
+        self.scales: Floats = 1 / spread if self.keep is None else reciprocal(spread)
+        self.noise: Floats = self.kept(within.noise * self.scales)
+        if added is not None:
+            self.noise *= math.sqrt(share)
+        if tolerance:
+            self.noise = np.maximum(self.noise, tolerance)
+
+    def detached(self) -> ShrunkCovariance:
+        """The same covariance, safe to keep: it refers to no row in the user's memory."""
+        twin = _shallow_copy(self)
+        twin.within = _shallow_copy(self.within)
+        twin.within.detach()
+        vars(twin).pop("residuals", None)
+        return twin
+
+    def kept(self, values: Floats) -> Floats:
+        return values if self.keep is None else np.ascontiguousarray(values[..., self.keep])
+
+    def widened(self, directions: Floats) -> Floats:
+        """Directions over the kept columns, with zeros for the others."""
+        if self.keep is None:
+            return directions
+        result = np.zeros((len(directions), len(self.spread)))
+        result[:, self.keep] = directions
+        return result
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether to work in the space of the rows, which is then the smaller one."""
+        summary = self.within.summary
+        if self.size <= summary.moments.dof or not summary.chunks:
+            return False
+        return self.added is None or bool(self.kept(self.added).all())
+
+    @property
+    def exact(self) -> bool:
+        """Whether products come from the rows, and so resolve spreads down to rounding."""
+        return self.within.summary.has_rows
+
+    @property
+    def terms(self) -> int:
+        return self.size
+
+    def matrix(self) -> Floats:
+        scales = self.scales if self.share == 1 else self.scales * math.sqrt(self.share)
+        matrix = self.within.matrix(self.keep, scales)
+        matrix.ravel()[:: self.size + 1] = 1.0
+        return matrix
+
+    @lazy
+    def residuals(self) -> Residuals | None:
+        """Z over all p columns, where C = Z'Z + diag(`lift`²) on the kept ones."""
+        return self.within.residuals(self.scales * math.sqrt(self.share))
+
+    @lazy
+    def lift(self) -> Floats:
+        return np.zeros(self.size) if self.added is None else self.kept(self.added * self.scales)
+
+    def in_added_units(self) -> tuple[Floats, Residuals]:
+        """Return scales that make Σ = I + Z'Z (or Z'Z, if nothing is added), and that Z."""
+        scales = self.scales if self.added is None else reciprocal(self.added) * (self.spread > 0)
+        residuals = self.within.residuals(scales * math.sqrt(self.share))
+        assert residuals is not None
+        return scales, residuals
+
+    def apply(self, directions: Floats) -> Floats:
+        sums = self.within.row_sums(self.scales * math.sqrt(self.share))
+        if sums is None:
+            return matmul(directions, self.matrix())
+        return self.kept(sums.apply(self.widened(directions))) + directions * np.square(self.lift)
+
+    def quadratic(self, directions: Floats) -> Floats:
+        sums = self.within.row_sums(self.scales * math.sqrt(self.share))
+        if sums is None:
+            return inner(self.apply(directions), directions)
+        lifted = directions * self.lift
+        return sums.quadratic(self.widened(directions)) + inner(lifted, lifted)
+
+    def in_input_units(self) -> Floats:
+        """Σ itself. Entries past float64's range are infinite or zero."""
+        matrix = self.widened(self.widened(self.matrix()).T)
+        with np.errstate(over="ignore"):
+            return np.ascontiguousarray(matrix * self.spread * self.spread[:, None])
+
+
+def _shallow_copy(value: T) -> T:
+    # `copy.copy` would add a tenth to the time of a small fit.
+    twin = object.__new__(type(value))
+    vars(twin).update(vars(value))
+    return twin

@@ -1,0 +1,132 @@
+"""The within-class covariance S, before shrinkage: a weighted sum of class scatters."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from discrim._covariance.residuals import Recipe, RemoteResiduals, Residuals, row_roots
+from discrim._data.matrices import slabs
+from discrim._kernels.lda.scatter import magnitudes
+from discrim._kernels.linalg.cholesky import scale_both_sides
+from discrim._kernels.linalg.matmul import outer
+from discrim._summary.summary import ClassSummary
+from discrim._types import Floats, Indices
+
+GAP_OVER_NOISE = 10  # Class means that are this many noise floors apart surely differ.
+
+
+class WithinCovariance:
+    """S = the sum over `terms` of weight × scatter.
+
+    `summary` holds the rows of all the terms, and `class_weights` is the weight that the terms
+    give to each of its classes in all.
+    """
+
+    def __init__(
+        self,
+        summary: ClassSummary,
+        class_weights: float | Floats,
+        terms: Sequence[tuple[float, ClassSummary]] | None = None,
+    ) -> None:
+        self.summary = summary
+        self.class_weights = class_weights
+        self._terms = terms or [(float(class_weights), summary)]
+        moments = summary.moments
+        spread, *others = (math.sqrt(w) * term.moments.lengths() for w, term in self._terms)
+        for other in others:
+            spread = np.hypot(spread, other)
+
+        self.noise: Floats = magnitudes(moments.means, spread)
+        """The spread that rounding of the input can explain."""
+        self.noise *= 2 * moments.eps
+        varies = spread > self.noise
+        self.n_varying = int(np.count_nonzero(varies))
+        if self.n_varying < len(spread):
+            # Rounding does not follow the class. Means that differ by too little for a separator
+            # still show that a column's last bits are data.
+            gaps = np.ptp(moments.means, axis=0)
+            coarse = (spread > 0) & (gaps > self.noise) & (gaps <= GAP_OVER_NOISE * self.noise)
+            coarse &= ~varies
+            self.noise[coarse] = spread[coarse] / 4
+            varies |= coarse
+            self.n_varying = int(np.count_nonzero(varies))
+        self.spread: Floats = spread if self.n_varying == len(spread) else spread * varies
+        """The standard deviations; zero for columns that vary by rounding alone."""
+
+    def detach(self) -> None:
+        self.summary = self.summary.retained
+        self._terms = [(weight, term.retained) for weight, term in self._terms]
+
+    def mean_spread(self) -> float:
+        """The square root of the mean variance."""
+        largest = float(self.spread.max())
+        return largest and largest * math.sqrt(np.square(self.spread / largest).mean())
+
+    def effective_count(self) -> float:
+        """The number of equally weighted rows that would estimate S as well."""
+        weights = self.class_weights / np.max(self.class_weights)
+        weighted = weights * self.summary.moments.totals
+        return float(weighted.sum() / (weights * weighted).sum() * weighted.sum())
+
+    def matrix(self, keep: Indices | None, scales: Floats) -> Floats:
+        """S over the columns in `keep`, times `scales` on both sides. It is a new array."""
+        if self.n_varying < len(scales):
+            scales = scales * (self.spread > 0)
+        if keep is not None and 2 * len(keep) < len(scales) and not self.summary.moments.is_full:
+            residuals = self.residuals(scales)
+            if residuals is not None:  # Do not build a p × p matrix for a few columns.
+                result = np.zeros((len(keep), len(keep)))
+                for part in slabs(*residuals.shape, entries=2**21):
+                    block = residuals.dense(part)[:, keep]
+                    result += outer(block, block)
+                return result
+        for index, (weight, term) in enumerate(self._terms):
+            moments = term.full
+            factors = scales * math.sqrt(weight)
+            if moments.units is not None:
+                factors *= moments.units
+            if keep is not None:
+                factors = factors[keep]
+            if index == 0:
+                result = scale_both_sides(moments.scatter, keep, factors)
+            else:
+                result += scale_both_sides(moments.scatter, keep, factors)
+        return result
+
+    def row_roots(self) -> Floats:
+        """The square root of each row's weight in S."""
+        rows = self.summary.rows
+        assert rows is not None
+        return row_roots(rows, self.class_weights)
+
+    def residuals(self, scales: Floats) -> Residuals | None:
+        """Z with Z'Z = S times `scales` on both sides, or None if the rows are gone."""
+        rows, means = self.summary.rows, self.summary.moments.means
+        if rows is None:
+            return None
+        return Residuals.weighted(rows, means, scales * (self.spread > 0), self.class_weights)
+
+    def row_sums(self, scales: Floats) -> Residuals | RemoteResiduals | None:
+        """`residuals`, for those who need only sums over the rows, which may then be remote."""
+        summary, moments = self.summary, self.summary.moments
+        if summary.chunks or summary.remote is None:
+            return self.residuals(scales)
+        scales = scales * (self.spread > 0)
+        recipe = Recipe(moments.classes, moments.means, scales, self.class_weights)
+        return RemoteResiduals(summary.remote, recipe)
+
+
+def pooled(summary: ClassSummary, unbiased: bool) -> WithinCovariance:
+    return WithinCovariance(summary, 1 / divisor(summary, unbiased))
+
+
+def divisor(summary: ClassSummary, unbiased: bool) -> float:
+    return summary.moments.total - unbiased * len(summary.moments.classes)
+
+
+def reciprocal(values: Floats) -> Floats:
+    """1 / values, and 0 where they are 0."""
+    return np.divide(1.0, values, out=np.zeros(values.shape), where=values != 0)

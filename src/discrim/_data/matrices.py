@@ -1,0 +1,80 @@
+"""Whole-table chores: walking in slabs, copying, and finding a bad entry."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from discrim._kernels.data import sparse
+from discrim._kernels.data.matrix import DataMatrix
+from discrim._kernels.lda.scatter import to_dense
+from discrim._names import Names, real_names
+from discrim._types import Array, Floats, Indices
+from discrim.errors import NonFiniteError
+
+SLAB_ENTRIES = 2**18  # Temporaries of this size stay in cache.
+
+
+class SparseRows(NamedTuple):
+    values: Floats
+    indices: Indices
+    row_starts: Indices
+    columns: int
+
+
+Stored: TypeAlias = Array | SparseRows
+
+
+def slabs(rows: int, width: int, entries: int = SLAB_ENTRIES) -> Iterator[slice]:
+    """Cut rows into slices that each give a small temporary, at `width` entries a row."""
+    step = max(1, entries // max(width, 1))
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def as_matrix(stored: Stored) -> DataMatrix:
+    if isinstance(stored, SparseRows):
+        return DataMatrix.of_sparse_rows(*stored)
+    return DataMatrix.of_array(stored)
+
+
+def copy_of(table: DataMatrix, dtype: np.dtype[Any]) -> Stored:
+    """Copy a table's rows, sparse if they are sparse. `dtype` must hold them exactly."""
+    n, p = table.shape
+    if table.is_sparse:
+        return SparseRows(*sparse.copy_rows(table), p)
+    if dtype == np.float64:
+        return to_dense(table)
+    copy = np.empty((n, p), dtype)
+    for part in slabs(n, p):
+        copy[part] = to_dense(table.between(part.start, part.stop))
+    return copy
+
+
+def stack(tables: Sequence[DataMatrix], dtype: np.dtype[Any]) -> Stored:
+    """Copy tables one under the other."""
+    if not all(table.is_sparse for table in tables):
+        dense = [to_dense(table).astype(dtype, copy=False) for table in tables]
+        return np.concatenate(dense)
+    values, indices, starts = zip(*map(sparse.copy_rows, tables), strict=True)
+    row_starts = np.cumsum(np.concatenate([[0], *map(np.diff, starts)]), dtype=np.intp)
+    return SparseRows(
+        np.concatenate(values), np.concatenate(indices), row_starts, tables[0].shape[1]
+    )
+
+
+def require_finite(table: DataMatrix, names: Names | None) -> None:
+    """Raise for the first NaN or infinity. Call this only once a result has shown one."""
+    (n, p), names = table.shape, real_names(names)
+    if table.is_sparse:
+        values, indices, row_starts = sparse.copy_rows(table)
+        for place in np.flatnonzero(~np.isfinite(values))[:1]:
+            row = int(np.searchsorted(row_starts, place, side="right")) - 1
+            raise NonFiniteError(row, int(indices[place]))
+        return
+    for part in slabs(n, p):
+        finite = np.isfinite(to_dense(table.between(part.start, part.stop)))
+        if not finite.all():
+            row, column = divmod(int(finite.argmin()), p)
+            raise NonFiniteError(part.start + row, column, "X", names[column] if names else None)

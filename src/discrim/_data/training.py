@@ -1,0 +1,64 @@
+"""X, y and the weights, read together as training rows."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from discrim._data.features import Columns, read_features
+from discrim._data.labels import read_labels
+from discrim._data.numbers import finite_floats
+from discrim._data.rows import LabelledRows
+from discrim._types import Floats
+from discrim.errors import DimensionMismatchError, InvalidInputError
+
+
+def read_rows(X: Any, y: Any, sample_weight: Any) -> LabelledRows:
+    rows = _read(X, y, sample_weight, None, allow_empty=False)
+    if rows is None:
+        raise no_weight()
+    return rows
+
+
+def no_weight() -> InvalidInputError:
+    return InvalidInputError("every sample weight is zero; give some rows a positive weight")
+
+
+def read_chunk(X: Any, y: Any, sample_weight: Any, expected: Columns | None) -> LabelledRows | None:
+    """Read part of a stream. Return None if it has no row of positive weight."""
+    return _read(X, y, sample_weight, expected, allow_empty=True)
+
+
+def _read(
+    X: Any, y: Any, sample_weight: Any, expected: Columns | None, allow_empty: bool
+) -> LabelledRows | None:
+    table, dtype, eps, names = read_features(X, expected, allow_empty)
+    n = table.shape[0]
+    classes, codes, counts = read_labels(y, n)
+    weights = None if sample_weight is None else read_weights(sample_weight, n)
+    if not n or (weights is not None and not weights.any()):
+        return None
+    if expected is not None:
+        names = expected.names or names
+    rows = LabelledRows(
+        table, dtype, eps, names, classes, codes, None, counts, counts.astype(np.float64)
+    )
+    return rows if weights is None else rows.relabelled(classes, codes, weights)
+
+
+def read_weights(sample_weight: Any, n: int) -> Floats:
+    weights = finite_floats(sample_weight, "sample_weight")
+    if weights.ndim == 0:
+        weights = np.full(n, weights)
+    if weights.shape[1:] not in ((), (1,)):
+        raise InvalidInputError(f"sample_weight must be one column; its shape is {weights.shape}")
+    if len(weights) != n:
+        raise DimensionMismatchError(n, len(weights), "sample weights, one for each row of X")
+    if weights.min(initial=0.0) < 0:
+        raise InvalidInputError(
+            f"sample_weight is negative at row {weights.argmin()}; weights are counts"
+        )
+    if n and not 1e-150 < (weights.max() or 1.0) < 1e150 / n:
+        raise InvalidInputError("sample_weight is too large or too small to add up; rescale it")
+    return weights.reshape(n)

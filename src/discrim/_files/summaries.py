@@ -1,0 +1,114 @@
+"""Statistics, with any rows that they keep, as trees for files and pickles.
+
+A change to what is written here needs a new format version, a migration and a fixture.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from discrim._data.matrices import SparseRows, Stored, as_matrix, copy_of
+from discrim._data.rows import LabelledRows
+from discrim._files.fields import Fields, damaged, plain_labels
+from discrim._summary.moments import Moments
+from discrim._summary.summary import ClassSummary
+
+Tree = dict[str, Any]
+
+
+def write_summary(summary: ClassSummary) -> Tree:
+    moments = summary.moments.about_means()
+    return {
+        "classes": plain_labels(moments.classes),
+        "names": None if moments.names is None else list(moments.names),
+        "counts": moments.counts.astype(np.int64),
+        "totals": moments.totals,
+        "anchors": moments.anchors,
+        "deviations": moments.deviations,
+        "scatter": np.ascontiguousarray(moments.scatter),
+        "units": moments.units,
+        "eps": np.full(moments.n_features, moments.eps),
+        "rows": None if summary.rows is None else _write_rows(summary.rows),
+        "parts": [write_summary(part) for part in summary.parts] or None,
+    }
+
+
+def _write_rows(rows: LabelledRows) -> Tree:
+    stored = copy_of(rows.X, rows.dtype)
+    tree: Tree = {"codes": rows.codes, "weights": rows.weights, "dense": stored}
+    if isinstance(stored, SparseRows):
+        tree |= {
+            "dense": None,
+            "values": stored.values,
+            "indices": stored.indices.astype(np.int64),
+            "row_starts": stored.row_starts.astype(np.int64),
+        }
+    return tree
+
+
+def read_summary(fields: Fields) -> ClassSummary:
+    moments = _read_moments(fields)
+    chunks = (_read_rows(fields.child("rows"), moments),) if fields.has("rows") else ()
+    parts = []
+    if fields.has("parts"):
+        for k, child in enumerate(fields.children("parts", len(moments.classes))):
+            if child.has("parts"):
+                raise damaged("parts")
+            parts.append(read_summary(child))
+            own = parts[-1].moments
+            if own.n_features != moments.n_features or (
+                own.classes.tolist() != moments.classes[k : k + 1].tolist()
+            ):
+                raise damaged("parts")
+    if not (moments.is_full or chunks or parts):
+        raise damaged("scatter")
+    return ClassSummary(moments, chunks, tuple(parts))
+
+
+def _read_moments(fields: Fields) -> Moments:
+    classes, eps = fields.classes(least=1), fields.floats("eps", None, least=1e-17)
+    k, p = len(classes), len(eps)
+    full = fields.value("scatter", np.ndarray).ndim == 2
+    moments = Moments(
+        classes,
+        fields.array("counts", (k,), np.int64).astype(np.intp),
+        fields.floats("totals", k, least=5e-324),
+        fields.floats("anchors", k, p),
+        fields.floats("deviations", k, p),
+        fields.floats("scatter", *[p] * (1 + full)),
+        fields.floats("units", p, least=1e-308) if fields.has("units") else None,
+        eps,
+        fields.names(p),
+    )
+    if not p or moments.counts.min() < 1 or moments.squares.min() < 0:
+        raise damaged("statistics")
+    return moments
+
+
+def _read_rows(fields: Fields, moments: Moments) -> LabelledRows:
+    codes = fields.array("codes", (None,), np.int32)
+    n, p = len(codes), moments.n_features
+    if not np.array_equal(np.unique(codes), np.arange(len(moments.classes))):
+        raise damaged("codes")
+    weights = fields.floats("weights", n, least=5e-324) if fields.has("weights") else None
+    stored: Stored
+    if fields.has("dense"):
+        stored = values = fields.array("dense", (n, p))
+    else:
+        values = fields.floats("values", None)
+        indices = fields.array("indices", (len(values),), np.int64).astype(np.intp)
+        starts = fields.array("row_starts", (n + 1,), np.int64).astype(np.intp)
+        stored = SparseRows(values, indices, starts, p)
+    try:
+        table = as_matrix(stored)
+    except (TypeError, ValueError) as error:
+        raise damaged("rows") from error
+    if not np.isfinite(values).all():
+        raise damaged("rows")
+    rows = LabelledRows(
+        table, values.dtype, moments.eps, moments.names, moments.classes, codes, weights,
+        moments.counts, moments.totals, owned=True,
+    )  # fmt: skip
+    return rows.relabelled(moments.classes, codes, weights)

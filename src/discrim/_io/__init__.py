@@ -1,1 +1,0 @@
-"""Input arrays, labels and data frames; model files."""

@@ -1,0 +1,1 @@
+"""Read the user's matrices and labels in place, whatever their type and layout."""

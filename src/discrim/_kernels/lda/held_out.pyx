@@ -1,0 +1,1 @@
+"""Held-out scores of rows along a path of shrinkage amounts."""

@@ -1,0 +1,1 @@
+"""Find rows that nearly repeat others."""

@@ -1,0 +1,1 @@
+"""Dense linear algebra: products, factorisations and LSQR. It knows nothing of classes."""

@@ -1,0 +1,149 @@
+"""The symmetric eigendecomposition: scale, tridiagonalise, iterate, sort.
+
+Its stages are included files, which spares each the size and import time of a module.
+"""
+cimport numpy as cnp
+from libc.math cimport fabs, frexp, ldexp, sqrt
+from libc.string cimport memset
+
+from discrim._kernels.runtime.arrays cimport data_of, doubles, extent, new_matrix, new_vector
+from discrim._kernels.runtime.dispatch cimport load_table
+from discrim._kernels.linalg.householder cimport Reflectors, accumulate_reflectors
+from discrim._kernels.runtime.pool cimport OK, Status, check, round_up, stride_for
+from discrim._kernels.simd.products_table cimport Products
+from discrim._kernels.simd.spectral_table cimport Spectral
+
+from discrim.errors import NotConvergedError
+
+cnp.import_array()
+
+cdef const Products* products = <const Products*>load_table("products")
+cdef const Spectral* loops = <const Spectral*>load_table("spectral")
+
+cdef enum:
+    LINE = 8  # Doubles in a cache line, and in the widest vector.
+
+include "tridiagonal.pxi"
+include "ql.pxi"
+include "rotations.pxi"
+
+
+cdef int copy_scaled(
+    const double* matrix, Py_ssize_t n, double* a, Py_ssize_t stride
+) noexcept nogil:
+    """Write the lower triangle, times 2^power, as a's upper one. Return the power."""
+    cdef double largest = 0, first, second
+    cdef Py_ssize_t band, i, j
+    cdef int power
+    for i in range(n):
+        for j in range(i + 1):
+            largest = max(largest, fabs(matrix[i * n + j]))
+    frexp(largest, &power)
+    power = HEADROOM - power
+    first, second = ldexp(1, power // 2), ldexp(1, power - power // 2)  # 2^power may overflow.
+
+    # Transpose a cache line of columns at a time, and clear the padding on the way.
+    for band in range(0, n, 8):
+        for j in range(band, band + 8):
+            memset(a + j * stride + band, 0, (stride - band) * sizeof(double))
+        for i in range(band, n):
+            for j in range(band, min(band + 8, i + 1)):
+                a[j * stride + i] = matrix[i * n + j] * first * second
+    return power
+
+
+cdef Status form_basis(
+    const double* a, Py_ssize_t n, Py_ssize_t stride, const double* taus, double* rows
+) noexcept nogil:
+    """Write the basis in which the matrix is tridiagonal. No reflector moves the first axis."""
+    cdef Py_ssize_t i
+    for i in range(n):
+        rows[i] = rows[i * n] = i == 0
+    return accumulate_reflectors(
+        Reflectors(a + 1, stride, taus, n - 2, n - 1), rows + n + 1, n - 1, n
+    )
+
+
+cdef void sort_values(double* values, Py_ssize_t n, Py_ssize_t* origins) noexcept nogil:
+    """Sort by insertion, which is nothing beside the rest. Value i was value origins[i]."""
+    cdef Py_ssize_t i, j
+    cdef double value
+    for i in range(n):
+        value, j = values[i], i
+        while j and values[j - 1] > value:
+            values[j], origins[j] = values[j - 1], origins[j - 1]
+            j -= 1
+        values[j], origins[j] = value, i
+
+
+cdef void normalise(double* row, Py_ssize_t n) noexcept nogil:
+    """Remove the drift in length that the rounding of the rotations leaves."""
+    cdef const double* line = row
+    cdef double excess = 1 / sqrt(products.dot(row, row, n)) - 1
+    products.combine(row, n, &excess, &line, 1)
+
+
+cdef Py_ssize_t scratch_size(Py_ssize_t n) noexcept nogil:
+    """Room to align, five vectors, and the matrix, whose memory the strips take over."""
+    return LINE + 5 * stride_for(n) + max(round_up(n, LINE) * stride_for(n), strips_size(n))
+
+
+cdef Status decompose(
+    const double* matrix, Iteration* ql, double* rows, double* scratch
+) noexcept nogil:
+    """Leave the eigenvalues in ql.d, and the eigenvectors in `rows` unless that is NULL."""
+    cdef Py_ssize_t n = ql.n, stride = stride_for(n), i
+    scratch += -(<size_t>scratch // sizeof(double)) % LINE
+    cdef double* taus = scratch + stride
+    cdef Py_ssize_t* origins = <Py_ssize_t*>(scratch + 2 * stride)
+    cdef Rotation* rotations = <Rotation*>(scratch + 3 * stride)
+    cdef double* a = scratch + 5 * stride
+    cdef Strips strips = Strips(a, n)
+    ql.e = scratch
+
+    cdef int power = copy_scaled(matrix, n, a, stride)
+    cdef Status status = tridiagonalise(a, n, stride, ql.d, ql.e, taus)
+    if status == OK and rows != NULL:
+        status = form_basis(a, n, stride, taus, rows)
+    if status == OK:
+        orient_blocks(ql, origins)
+        if rows == NULL:
+            status = iterate(ql, rotations)
+        else:
+            pack_strips(strips, rows, origins)
+            status = iterate_with_vectors(ql, rotations, strips)
+    if status == OK:
+        sort_values(ql.d, n, origins)
+        for i in range(n):
+            ql.d[i] = ldexp(ql.d[i], -power)
+            if rows != NULL:
+                unpack_row(strips, origins[i], rows + i * n)
+                normalise(rows + i * n, n)
+    return status
+
+
+def eigh(matrix, bint vectors=True, Py_ssize_t sweeps_per_value=30):
+    """Return the ascending eigenvalues, and the eigenvectors as rows or None.
+
+    Only the lower triangle of the matrix is read, and it must be finite.
+    """
+    cdef Py_ssize_t n = extent(matrix, 0)
+    cdef const double* source = doubles(matrix, n * n)
+    cdef cnp.ndarray values = new_vector(n, cnp.NPY_DOUBLE)
+    cdef cnp.ndarray rows = new_matrix(n, n) if vectors else None
+    cdef double* target = data_of(rows) if vectors else NULL
+    # NumPy asks for huge pages, which are much cheaper to touch for the first time.
+    cdef cnp.ndarray workspace = new_matrix(1, scratch_size(n))
+    cdef double* scratch = data_of(workspace)
+    cdef Iteration ql = Iteration(
+        d=data_of(values), e=NULL, n=n, top=0, end=0, tries=0, sweeps_left=sweeps_per_value * n
+    )
+    cdef Status status
+    with nogil:
+        status = decompose(source, &ql, target, scratch)
+    check(status)
+    if ql.top < n:
+        raise NotConvergedError(
+            f"the QL iteration found {ql.top} of {n} eigenvalues in {sweeps_per_value * n} sweeps"
+        )
+    return values, rows

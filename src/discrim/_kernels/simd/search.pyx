@@ -1,0 +1,1 @@
+"""The vector loops under the search for a shrinkage and a temperature."""

@@ -1,0 +1,208 @@
+"""Class counts, means and pooled scatter: measured in one pass, and merged without loss."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from discrim import _progress
+from discrim._data.matrices import require_finite, slabs
+from discrim._data.rows import LabelledRows, coarsest, join_classes
+from discrim._kernels.data.sparse import accumulate_diagonal
+from discrim._kernels.lda import scatter as kernel
+from discrim._kernels.linalg.cholesky import scale_both_sides
+from discrim._kernels.linalg.matmul import outer
+from discrim._lazy import lazy
+from discrim._memory import require_room
+from discrim._types import Array, Floats, Indices
+from discrim.errors import ComputationError
+
+SAFE_MAGNITUDE = 1e100  # Between this and its reciprocal, squares and their sums are safe.
+
+
+@dataclass(eq=False, repr=False)
+class Moments:
+    """A class mean is held as anchor + deviation, which keeps its digits under a large offset."""
+
+    classes: Array
+    counts: Indices
+    totals: Floats
+    anchors: Floats
+    deviations: Floats
+    scatter: Floats  # (p, p), or only the diagonal, in `units`.
+    units: Floats | None  # Powers of two, where squares would overflow or underflow.
+    eps: float | Floats
+    names: tuple[str, ...] | None
+
+    @lazy
+    def means(self) -> Floats:
+        return self.anchors + self.deviations
+
+    @lazy
+    def n_rows(self) -> int:
+        return sum(self.counts.tolist())
+
+    @lazy
+    def total(self) -> float:
+        return sum(self.totals.tolist())
+
+    @property
+    def n_features(self) -> int:
+        return len(self.scatter)
+
+    @property
+    def dof(self) -> int:
+        return self.n_rows - len(self.classes)
+
+    @property
+    def is_full(self) -> bool:
+        return self.scatter.ndim == 2
+
+    @property
+    def squares(self) -> Floats:
+        """The diagonal of the scatter, in `units`."""
+        return self.scatter.diagonal() if self.is_full else self.scatter
+
+    def lengths(self) -> Floats:
+        """The length of each column of residuals, in the input's units."""
+        lengths = np.sqrt(self.squares)
+        return lengths if self.units is None else lengths * self.units
+
+    def scatter_in(self, units: Floats | None, full: bool) -> Floats:
+        scatter = self.scatter if full else self.squares
+        if units is self.units:
+            return scatter
+        ratio = (1.0 if self.units is None else self.units) / (1.0 if units is None else units)
+        ratio = np.where(self.squares > 0, ratio, 0.0)
+        return scale_both_sides(scatter, None, ratio) if full else scatter * ratio * ratio
+
+    def about_means(self) -> Moments:
+        """The same moments anchored at the means, so that no anchor is a training row."""
+        means = self.means
+        return replace(self, anchors=means, deviations=(self.anchors - means) + self.deviations)
+
+
+def measure(rows: LabelledRows, full: bool) -> Moments:
+    """Read the rows: once, unless their scale is extreme or their first rows are outliers."""
+    if full:
+        require_room(rows.X.shape[1], 3, "select fewer columns, or use the LSQR solver")
+    anchors = kernel.choose_anchors(rows.X, rows.codes, len(rows.classes), rows.weights)
+    units = None
+    scatter, deviations, in_range, near = _one_pass(rows, anchors, units, full)
+    if not in_range:
+        require_finite(rows.X, rows.names)
+        units = _units_for(_largest_residuals(rows, anchors))
+        scatter, deviations, _, near = _one_pass(rows, anchors, units, full)
+        if not np.isfinite(scatter).all():
+            raise ComputationError("the spread of X overflows float64; rescale X or the weights")
+    if not near:
+        anchors = anchors + deviations
+        scatter, deviations, _, _ = _one_pass(rows, anchors, units, full)
+    return Moments(
+        rows.classes, rows.counts, rows.totals, anchors, deviations, scatter, units,
+        rows.eps, rows.names,
+    )  # fmt: skip
+
+
+def _one_pass(
+    rows: LabelledRows, anchors: Floats, units: Floats | None, full: bool
+) -> tuple[Floats, Floats, bool, bool]:
+    scales = None if units is None else 1 / units
+    roots = None if rows.weights is None else np.sqrt(rows.weights)
+    residuals = rows.X.adjusted(anchors, rows.codes, scales, roots)
+    if residuals.is_sparse and not full:
+        scatter, sums = accumulate_diagonal(residuals)
+    else:
+        scatter, sums = kernel.accumulate(residuals, full, _progress.listener.get())
+    deviations, in_range, near = kernel.recentre(scatter, sums, rows.totals, anchors)
+    return scatter, deviations if units is None else deviations * units, in_range, near
+
+
+def _largest_residuals(rows: LabelledRows, anchors: Floats) -> Floats:
+    roots = None if rows.weights is None else np.sqrt(rows.weights)
+    residuals = rows.X.adjusted(anchors, rows.codes, None, roots)
+    largest = np.zeros(residuals.shape[1])
+    for part in slabs(*residuals.shape):
+        block = kernel.to_dense(residuals.between(part.start, part.stop))
+        largest = np.maximum(largest, np.abs(block).max(axis=0))
+    return largest
+
+
+def _units_for(magnitudes: Floats) -> Floats | None:
+    extreme = (magnitudes > SAFE_MAGNITUDE) | ((magnitudes < 1 / SAFE_MAGNITUDE) & (magnitudes > 0))
+    if not extreme.any():
+        return None
+    return np.ldexp(1.0, np.where(extreme, np.frexp(magnitudes)[1].clip(-1020, 1020), 0))
+
+
+def merge(parts: Sequence[Moments]) -> Moments:
+    """Combine the moments of separate rows (Chan, Golub and LeVeque, 1979).
+
+    The result has the whole scatter if every part has it.
+    """
+    classes = join_classes([part.classes for part in parts])
+    # One row for each class of each part, sorted by class.
+    places = np.searchsorted(classes, np.concatenate([part.classes for part in parts]))
+    order = np.argsort(places, kind="stable")
+    places, sizes = places[order], np.bincount(places)
+    starts = np.cumsum(sizes) - sizes
+    weights = np.concatenate([part.totals for part in parts])[order]
+    gaps = np.concatenate([part.anchors for part in parts])[order]
+
+    counts = np.add.reduceat(np.concatenate([part.counts for part in parts])[order], starts)
+    totals, anchors = np.add.reduceat(weights, starts), gaps[starts]
+    gaps -= anchors[places]
+    gaps += np.concatenate([part.deviations for part in parts])[order]
+    deviations = np.add.reduceat(gaps * (weights / totals[places])[:, None], starts)
+    gaps -= deviations[places]
+    gaps *= np.sqrt(weights)[:, None]
+    scatter, units = _total_scatter(parts, gaps[sizes[places] > 1])
+    eps = coarsest([part.eps for part in parts])
+    merged = Moments(
+        classes,
+        counts,
+        totals,
+        anchors,
+        deviations,
+        scatter,
+        units,
+        eps,
+        next((part.names for part in parts if part.names), None),
+    )
+    return merged.about_means()
+
+
+def _total_scatter(parts: Sequence[Moments], gaps: Floats) -> tuple[Floats, Floats | None]:
+    """Add the parts' scatters, and the outer products of `gaps`."""
+    full = all(part.is_full for part in parts)
+    magnitudes = np.abs(gaps).max(axis=0, initial=0.0)
+    lengths = np.array([part.lengths() for part in parts])
+    units = _units_for(np.maximum(magnitudes, lengths.max(axis=0)))
+    if units is not None:
+        gaps = gaps / units
+    scatter = outer(gaps, gaps) if full else np.square(gaps).sum(axis=0)
+    for part in parts:
+        scatter += part.scatter_in(units, full)
+    return scatter, units
+
+
+def as_one_class(moments: Moments) -> Moments:
+    """The moments of the same rows with their classes ignored."""
+    shares = moments.totals[:, None] / moments.total
+    offsets = (moments.anchors - moments.anchors[0]) + moments.deviations
+    deviation = (shares * offsets).sum(axis=0, keepdims=True)
+    scatter, units = _total_scatter(
+        [moments], np.sqrt(moments.totals)[:, None] * (offsets - deviation)
+    )
+    return replace(
+        moments,
+        classes=moments.classes[:1],
+        counts=moments.counts.sum(keepdims=True),
+        totals=moments.totals.sum(keepdims=True),
+        anchors=moments.anchors[:1],
+        deviations=deviation,
+        scatter=scatter,
+        units=units,
+    )
