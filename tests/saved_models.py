@@ -12,10 +12,16 @@ import numpy as np
 import pandas as pd
 
 from discrim import LDA, QDA, ClassStatistics, DiscrimWarning
-from discrim._files.archive import VERSION
+from discrim._files.migrations import VERSION
 
 FIXTURES = Path(__file__).parent / "files" / "fixtures"
-METHODS = ["predict_log_proba", "decision_function", "mahalanobis", "transform"]
+METHODS = [
+    "predict_log_proba",
+    "decision_function",
+    "discriminant_scores",
+    "mahalanobis",
+    "transform",
+]
 
 
 def data(n, p):

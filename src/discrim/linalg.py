@@ -16,7 +16,7 @@ from discrim._data.training import read_rows
 from discrim._kernels.linalg import eigen as _eigen
 from discrim._kernels.linalg import lsqr as _lsqr
 from discrim._kernels.linalg import svd as _svd
-from discrim._summary.moments import measure
+from discrim._summary import measure
 from discrim._types import Array, Floats
 from discrim.errors import (
     ComputationError,
@@ -53,11 +53,15 @@ STOP_REASONS = (
 
 
 class EighResult(NamedTuple):
+    """Ascending eigenvalues, and the eigenvectors as columns."""
+
     eigenvalues: Floats
     eigenvectors: Floats
 
 
 class SVDResult(NamedTuple):
+    """A = U diag(S) Vh, with S descending."""
+
     U: Floats
     S: Floats
     Vh: Floats
@@ -84,6 +88,8 @@ class LsqrResult(NamedTuple):
 
 
 class PooledScatter(NamedTuple):
+    """The sorted classes, with their counts, means and pooled scatter."""
+
     classes: Array
     counts: Floats
     """By class: rows, or their total weight."""
@@ -125,14 +131,33 @@ def _in_range(values: Floats) -> Floats:
 def eigh(A: Any, UPLO: str = "L") -> EighResult:
     """Return a symmetric matrix's ascending eigenvalues, and its eigenvectors as columns.
 
-    Only the lower triangle is used, or the upper one for ``UPLO="U"``.
+    Parameters
+    ----------
+    A : (n, n) array
+    UPLO : "L" or "U"
+        Only the lower triangle is read, or only the upper one.
+
+    Returns
+    -------
+    EighResult
     """
     values, rows = _eigen.eigh(_symmetric(A, UPLO))
     return EighResult(_in_range(values), rows.T)
 
 
 def eigvalsh(A: Any, UPLO: str = "L") -> Floats:
-    """Return the eigenvalues of `eigh` alone, which is several times quicker."""
+    """Return the eigenvalues of `eigh` alone, which is several times quicker.
+
+    Parameters
+    ----------
+    A : (n, n) array
+    UPLO : "L" or "U"
+        Only the lower triangle is read, or only the upper one.
+
+    Returns
+    -------
+    (n,) array
+    """
     return _in_range(_eigen.eigh(_symmetric(A, UPLO), False)[0])
 
 
@@ -141,7 +166,18 @@ def svd(A: Any, *, compute_uv: Literal[True] = True) -> SVDResult: ...
 @overload
 def svd(A: Any, *, compute_uv: Literal[False]) -> Floats: ...
 def svd(A: Any, *, compute_uv: bool = True) -> SVDResult | Floats:
-    """Return U, S and Vh as ``numpy.linalg.svd(A, full_matrices=False)`` does, or S alone."""
+    """Return U, S and Vh as ``numpy.linalg.svd(A, full_matrices=False)`` does, or S alone.
+
+    Parameters
+    ----------
+    A : (m, n) array
+    compute_uv : bool
+        False returns the singular values alone.
+
+    Returns
+    -------
+    SVDResult, or an array
+    """
     if not compute_uv:
         return svdvals(A)
     left, values, right = _svd.svd(_matrix(A))
@@ -149,7 +185,16 @@ def svd(A: Any, *, compute_uv: bool = True) -> SVDResult | Floats:
 
 
 def svdvals(A: Any) -> Floats:
-    """Return the descending singular values."""
+    """Return the descending singular values.
+
+    Parameters
+    ----------
+    A : (m, n) array
+
+    Returns
+    -------
+    (min(m, n),) array
+    """
     return _in_range(_svd.svd(_matrix(A), False)[1])
 
 
@@ -198,9 +243,22 @@ def lsqr(
 ) -> LsqrResult:
     """Minimise ‖Ax − b‖² + damp² ‖x‖², with the parameters of ``scipy.sparse.linalg.lsqr``.
 
-    A is a matrix, a sparse matrix, or an object with `shape`, `matvec` and `rmatvec`. b is a
-    vector, or has one right-hand side in each column. Reaching an `iter_lim` that you set is
-    reported in the result. Reaching the default limit raises `NotConvergedError`.
+    Parameters
+    ----------
+    A : matrix, sparse matrix, or object with `shape`, `matvec` and `rmatvec`
+    b : vector, or one right-hand side in each column
+    damp : float
+    atol, btol : float
+        The relative errors of A and b, at which to stop.
+    conlim : float
+        Stop once the estimate of A's condition number passes this.
+    iter_lim : int, optional
+        Reaching a limit that you set is reported in the result. Reaching the default limit raises
+        `NotConvergedError`.
+
+    Returns
+    -------
+    LsqrResult
     """
     operator = (
         _ByVectors(A) if hasattr(A, "matvec") or hasattr(A, "tocsr") else _unchecked_matrix(A)
@@ -241,7 +299,14 @@ def lsqr(
 def pooled_scatter(X: Any, y: Any, sample_weight: Any = None) -> PooledScatter:
     """Return the classes, their counts and means, and the within-class scatter, in one pass.
 
-    X and y are read as `LDA.fit` reads them.
+    Parameters
+    ----------
+    X, y, sample_weight
+        As for `LDA.fit`.
+
+    Returns
+    -------
+    PooledScatter
     """
     moments = measure(read_rows(X, y, sample_weight), full=True)
     scatter = moments.scatter_in(None, full=True)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from enum import StrEnum
 from numbers import Real
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias, get_args
 
 from discrim.errors import InvalidParameterError
 
@@ -30,8 +31,14 @@ class DiscriminantSolver(StrEnum):
 class Shrinkage:
     """A rule for α in the covariance (1 − α) S + α T. Values are immutable and compare equal.
 
-    The target T is ``"identity"`` (the mean variance times I) or ``"diagonal"`` (diag(S), which
-    does not depend on units).
+    The rules are `Shrinkage.Manual`, `LedoitWolf`, `OAS` and `CV`, and the ready-made values
+    `Shrinkage.Auto` and `Shrinkage.Adaptive`.
+
+    Attributes
+    ----------
+    target : str
+        T is ``"identity"``, the mean variance times I; or ``"diagonal"``, diag(S), which does not
+        depend on units.
     """
 
     Manual: ClassVar[type[Manual]]
@@ -43,58 +50,92 @@ class Shrinkage:
 
     target: Target
 
-    def __init__(self, target: Target = "diagonal") -> None:
-        if not isinstance(target, str) or target not in ("identity", "diagonal"):
-            raise InvalidParameterError(
-                "shrinkage", f"the target is 'identity' or 'diagonal', not {target!r}"
-            )
-        vars(self)["target"] = target
 
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError("a shrinkage cannot be changed; make another")
+@dataclass(frozen=True, repr=False)
+class _Targeted(Shrinkage):
+    target: Target = "diagonal"
 
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and vars(other) == vars(self)
-
-    def __hash__(self) -> int:
-        return hash((type(self), *vars(self).values()))
+    def __post_init__(self) -> None:
+        _require_one_of("target", self.target, get_args(Target))
 
     def __repr__(self) -> str:
         return f"Shrinkage.{type(self).__name__}(target={self.target!r})"
 
 
+@dataclass(frozen=True, repr=False)
 class Manual(Shrinkage):
-    """The given ``alpha``, from 0 to 1."""
+    """A given amount of shrinkage.
+
+    Parameters
+    ----------
+    alpha : float from 0 to 1
+    target : "identity" or "diagonal"
+    pooled : "target", optional
+        For QDA: shrink each class toward the pooled covariance's target, and not its own.
+    """
 
     alpha: float
+    target: Target = "identity"
+    _: KW_ONLY
+    pooled: Literal["target"] | None = None
 
-    def __init__(self, alpha: float, target: Target = "identity") -> None:
-        super().__init__(target)
+    def __post_init__(self) -> None:
+        alpha = self.alpha
         if isinstance(alpha, bool) or not isinstance(alpha, float | Real) or not 0 <= alpha <= 1:
             raise InvalidParameterError("shrinkage", f"alpha must lie in [0, 1], not {alpha!r}")
-        vars(self)["alpha"] = float(alpha)
+        object.__setattr__(self, "alpha", float(alpha))
+        _require_one_of("target", self.target, get_args(Target))
+        _require_one_of("pooled", self.pooled, (None, "target"))
+
+    def _with(self, **changes: Any) -> Self:
+        same = all(getattr(self, name) == value for name, value in changes.items())
+        return self if same else replace(self, **changes)
 
     def __repr__(self) -> str:
-        return f"Shrinkage.Manual({self.alpha!r}, target={self.target!r})"
+        given = [
+            field.name for field in fields(self)[2:] if getattr(self, field.name) != field.default
+        ]
+        rest = "".join(f", {name}={getattr(self, name)!r}" for name in given)
+        return f"Shrinkage.Manual({self.alpha!r}, target={self.target!r}{rest})"
 
 
-class LedoitWolf(Shrinkage):
-    """Ledoit and Wolf's closed form, on the residuals about the class means."""
+class LedoitWolf(_Targeted):
+    """Ledoit and Wolf's closed form, on the residuals about the class means.
+
+    Parameters
+    ----------
+    target : "diagonal" or "identity"
+    """
 
 
-class OAS(Shrinkage):
-    """Oracle approximating shrinkage. It needs only the scatter, so it suits streaming."""
+class OAS(_Targeted):
+    """Oracle approximating shrinkage. It needs only the scatter, so it suits streaming.
+
+    Parameters
+    ----------
+    target : "diagonal" or "identity"
+    """
 
 
-class CV(Shrinkage):
-    """The α on a grid with the fewest closed-form leave-one-out errors."""
+class CV(_Targeted):
+    """The α on a grid with the fewest closed-form leave-one-out errors.
+
+    Parameters
+    ----------
+    target : "diagonal" or "identity"
+    """
 
 
-class Adaptive(Shrinkage):
+class Adaptive(_Targeted):
     """No shrinkage when there are rows enough; otherwise some, with a ``ThinDataWarning``."""
 
     def __repr__(self) -> str:
         return "Shrinkage.Adaptive"
+
+
+def _require_one_of(name: str, value: Any, allowed: tuple[str | None, ...]) -> None:
+    if not isinstance(value, str | None) or value not in allowed:
+        raise InvalidParameterError("shrinkage", f"the {name} is one of {allowed}, not {value!r}")
 
 
 Shrinkage.Manual = Manual
@@ -106,29 +147,34 @@ Shrinkage.Adaptive = Adaptive()
 
 NO_SHRINKAGE = Manual(0.0)
 
+Shrinkages: TypeAlias = Shrinkage | tuple[Manual, ...] | None
+"""The parameter `shrinkage`, once it is checked. A tuple has an amount for each class of a QDA."""
+
 _SOLVERS = {solver.value: solver for solver in DiscriminantSolver}
 _SHRINKAGES = {"auto": Shrinkage.Auto, "oas": OAS(), "cv": CV(), "adaptive": Shrinkage.Adaptive}
 
 
-def as_solver(value: Any) -> DiscriminantSolver:
+def as_solver(name: str, value: Any) -> DiscriminantSolver:
     """Read a solver or its name, in any case."""
     if isinstance(value, str) and value.lower() in _SOLVERS:
         return _SOLVERS[value.lower()]
-    raise InvalidParameterError("solver", f"{value!r} is not one of {list(_SOLVERS)}")
+    raise InvalidParameterError(name, f"{value!r} is not one of {list(_SOLVERS)}")
 
 
-def as_shrinkage(value: Any) -> Shrinkage | None:
+def as_shrinkage(name: str, value: Any) -> Shrinkages:
     """Read a shrinkage, its name, or a number for ``Manual``."""
-    if value is None or isinstance(value, Adaptive | Manual | LedoitWolf | OAS | CV):
-        return value
+    if value is None or type(value) in (Adaptive, Manual, LedoitWolf, OAS, CV):
+        return value  # type: ignore[no-any-return]
     if isinstance(value, str) and value.lower() in _SHRINKAGES:
         return _SHRINKAGES[value.lower()]
     if isinstance(value, Real):
         return Manual(value)  # type: ignore[arg-type]
+    if isinstance(value, tuple | list) and value and all(type(each) is Manual for each in value):
+        return tuple(value)
     for rule in (LedoitWolf(), OAS(), CV()):
         if value is type(rule):
             return rule
     raise InvalidParameterError(
-        "shrinkage",
+        name,
         f"{value!r} is not None, a number in [0, 1], a Shrinkage, or one of {list(_SHRINKAGES)}",
     )

@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar
-
 from discrim._data.rows import LabelledRows
 from discrim._estimator.classifier import Classifier
-from discrim._estimator.life_cycle import Parameter, warn_of
-from discrim._rule.gaussian import QuadraticModel
-from discrim._summary.summary import ClassSummary
+from discrim._models.fit import Fit
+from discrim._models.parameters import QuadraticParameters
+from discrim._models.quadratic import fit_quadratic
+from discrim._rule.quadratic import QuadraticRule
+from discrim._summary.summary import ClassSummary, Needs, summarise
 from discrim._types import Floats, Mask, read_only
-from discrim.options import Manual, Shrinkage
-
-if TYPE_CHECKING:
-    from discrim._files.fields import Fields
-    from discrim._models.quadratic import Choice, ClassCovariances
+from discrim.options import Manual
 
 __all__ = ["QDA"]
 
 
-class QDA(Classifier[QuadraticModel]):
+class QDA(QuadraticParameters, Classifier[QuadraticParameters, QuadraticRule]):
     """Gaussian classes, each with its own covariance.
 
     Parameters
@@ -33,72 +29,46 @@ class QDA(Classifier[QuadraticModel]):
         By default the class frequencies.
     unbiased : bool
         Divide each class's scatter by its count less one. If False, divide by its count.
+    costs : (K, K) numbers, true class by row, optional
+        `predict` returns the class of least expected cost. A data frame, or a mapping of
+        mappings, is matched to the classes by its labels.
     """
 
     _KIND = "QDA"
-    _PER_CLASS = True
-    _DEFAULTS: ClassVar[dict[str, Any]] = {
-        "pooling": 0.0,
-        "shrinkage": Shrinkage.Adaptive,
-        "priors": None,
-        "unbiased": True,
-    }
+    _PARAMETERS = QuadraticParameters
 
-    pooling: Parameter[float] = Parameter()
+    def _needs(self, plan: QuadraticParameters) -> Needs:
+        return Needs(class_scatters=True)
 
-    def __init__(
-        self,
-        *,
-        pooling: float = 0.0,
-        shrinkage: Shrinkage | str | float | None = Shrinkage.Adaptive,
-        priors: Any = None,
-        unbiased: bool = True,
-    ) -> None:
-        self._configure(pooling=pooling, shrinkage=shrinkage, priors=priors, unbiased=unbiased)
+    def _solve(
+        self, summary: ClassSummary, plan: QuadraticParameters, streaming: bool
+    ) -> Fit[QuadraticRule]:
+        moments = summary.moments
+        young = moments.counts <= moments.n_features if streaming else None
+        return fit_quadratic(summary, plan, may_rescue=young)
 
-    def _steps(
-        self, summary: ClassSummary
-    ) -> tuple[ClassCovariances, list[Choice], QuadraticModel]:
-        # Loaded on first use, so that those who need only LDA do not wait for it.
-        from discrim._models.quadratic import ClassCovariances
-        from discrim._models.quadratic_cv import fit_by_rule
-
-        classes = ClassCovariances(summary, self._settings)
-        model, choices = fit_by_rule(classes, self._settings.shrinkage)
-        return classes, choices, model
-
-    def _solve(self, summary: ClassSummary) -> QuadraticModel:
-        return self._steps(summary)[2]
-
-    def _left_out_scores(self, rows: LabelledRows) -> tuple[Floats, Mask]:
+    def _left_out_scores(self, rows: LabelledRows) -> Fit[tuple[Floats, Mask]]:
         from discrim._models import leave_one_out
 
-        classes, choices, model = self._steps(self._observe(rows))
-        return leave_one_out.quadratic(rows, classes, choices, warn_of(model))
-
-    @staticmethod
-    def _read_model(fields: Fields) -> QuadraticModel:
-        from discrim._files.rules import read_quadratic
-
-        return read_quadratic(fields)
+        return leave_one_out.quadratic(rows, summarise(rows, self._current_needs()), self._plan())
 
     @property
     def covariance_(self) -> Floats:
         """The (K, p, p) covariances that the model applies, built when first asked for."""
-        return read_only(self._fitted().covariances)
+        return read_only(self._solved().covariances)
 
     @property
     def log_det_(self) -> Floats:
         """The log determinant of each covariance, over the columns that the model uses."""
-        return read_only(self._fitted().log_dets)
+        return read_only(self._solved().log_dets)
 
     @property
     def rank_(self) -> int:
         """The rank that the covariances share, plus any directions that separate perfectly."""
-        model = self._fitted()
-        return model.whiteners[0].rank + len(model.separators.directions)
+        rule = self._solved()
+        return rule.whiteners[0].rank + len(rule.separators.directions)
 
     @property
     def shrinkage_(self) -> tuple[Manual, ...]:
         """The shrinkage that was applied to each class."""
-        return self._fitted().shrinkages
+        return self._solved().shrinkages

@@ -7,23 +7,33 @@ from typing import NamedTuple
 import numpy as np
 
 from discrim._data.rows import LabelledRows
+from discrim._kernels.linalg.matmul import inner
 from discrim._types import Array, Floats, Mask
 
 __all__ = ["LeaveOneOut"]
 
 
 class LeaveOneOut(NamedTuple):
-    """Each row as classified by the model that was fitted without it."""
+    """Each row as classified by the model that was fitted without it.
+
+    Attributes
+    ----------
+    classes : (K,) sorted labels
+    proba : (n, K) posterior probabilities
+    labels : (n,) predicted classes
+    confusion : (K, K) counts, or total weights
+        The true class by row, and the predicted class by column.
+    error_rate : float
+    refitted : (n,) booleans
+        The rows that needed a real refit.
+    """
 
     classes: Array
     proba: Floats
-    """(n, K) posterior probabilities."""
     labels: Array
     confusion: Array
-    """(K, K) counts, or total weights: true class by row, predicted class by column."""
     error_rate: float
     refitted: Mask
-    """The rows that needed a real refit."""
 
     def __repr__(self) -> str:
         return f"<LeaveOneOut of {len(self.labels):,} rows: error rate {self.error_rate:.4g}>"
@@ -37,10 +47,12 @@ def tally(rows: LabelledRows, winners: Array) -> tuple[Array, float]:
     return confusion, float(np.average(winners != rows.codes, weights=rows.weights))
 
 
-def summarise(rows: LabelledRows, scores: Floats, closed_form: Mask) -> LeaveOneOut:
-    winners = scores.argmax(axis=1)
+def summarise(
+    rows: LabelledRows, scores: Floats, closed_form: Mask, gains: Floats | None
+) -> LeaveOneOut:
     proba = np.exp(scores - scores.max(axis=1, keepdims=True))
     proba /= proba.sum(axis=1, keepdims=True)
+    winners = (scores if gains is None else inner(proba, gains)).argmax(axis=1)
     confusion, error_rate = tally(rows, winners)
     return LeaveOneOut(
         rows.classes.copy(), proba, rows.classes[winners], confusion, error_rate, ~closed_form

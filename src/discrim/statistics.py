@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from discrim._data.arguments import as_flag
-from discrim._data.features import Columns
 from discrim._data.training import read_chunk
+from discrim._locked import Locked
 from discrim._names import real_names
-from discrim._summary.stream import append, head
-from discrim._summary.summary import ClassSummary, combine
+from discrim._summary.stream import Stream
+from discrim._summary.summary import ClassSummary, Needs, combine
 from discrim._types import Array, Floats, Indices, read_only
 from discrim.errors import (
     DimensionMismatchError,
     EmptyInputError,
     InvalidInputError,
-    ModelFileError,
 )
 
 if TYPE_CHECKING:
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
 __all__ = ["ClassStatistics"]
 
 
-class ClassStatistics:
+class ClassStatistics(Locked):
     """Counts, means and scatter of labelled rows: all that a fit needs, whatever their number.
 
     While there are fewer than about two rows for each column, the statistics keep the rows
@@ -40,17 +39,32 @@ class ClassStatistics:
 
     def __init__(self, per_class: bool = False) -> None:
         self._per_class = as_flag("per_class", per_class)
-        self._summary: ClassSummary | None = None
+        self._stream: Stream | None = None
 
     @classmethod
     def _of(cls, summary: ClassSummary | None, per_class: bool) -> Self:
         statistics = cls(per_class)
-        statistics._summary = summary
+        statistics._stream = Stream(summary) if summary else None
         return statistics
 
     def update(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Add a chunk, which may be empty or bring new classes. An error changes nothing."""
-        self._summary = extend(self._summary, X, y, sample_weight, self._per_class)
+        """Add a chunk. An error changes nothing.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `LDA.fit`. The chunk may be empty, and may bring new classes.
+
+        Returns
+        -------
+        self
+        """
+        with self._lock:
+            stream = self._stream
+            rows = read_chunk(X, y, sample_weight, stream.columns if stream else None)
+            if rows is not None:
+                needs = Needs(class_scatters=self._per_class)
+                self._stream = Stream.of(rows, needs) if stream is None else stream.extended(rows)
         return self
 
     def __add__(self, other: ClassStatistics) -> Self:
@@ -59,10 +73,11 @@ class ClassStatistics:
             return NotImplemented
         if other._per_class != self._per_class:
             raise InvalidInputError("statistics must agree on per_class to be added")
-        first, second = self._summary, other._summary
+        first, second = self._stream, other._stream
         if first is None or second is None:
-            return self._of(first or second, self._per_class)
-        ours, theirs = columns_of(first), columns_of(second)
+            only = first or second
+            return self._of(only.summary if only else None, self._per_class)
+        ours, theirs = first.columns, second.columns
         if ours.count != theirs.count:
             raise DimensionMismatchError(ours.count, theirs.count, "columns in the statistics")
         if ours.names and theirs.names and ours.names != theirs.names:
@@ -70,60 +85,65 @@ class ClassStatistics:
                 "the statistics have different column names, or the same ones in another order; "
                 "give every chunk the same columns"
             )
-        return self._of(combine([first, second]), self._per_class)
+        return self._of(combine([first.summary, second.summary]), self._per_class)
 
     def __radd__(self, other: int) -> Self:
         """Lets `sum` start from 0."""
-        return self._of(self._summary, self._per_class) if other == 0 else NotImplemented
+        return self + type(self)(self._per_class) if other == 0 else NotImplemented
 
-    def _seen(self) -> ClassSummary:
-        if self._summary is None:
+    def _summary(self) -> ClassSummary:
+        if self._stream is None:
             raise EmptyInputError("the statistics have seen no rows; call update first")
-        return self._summary
+        return self._stream.summary
 
     @property
     def per_class(self) -> bool:
+        """Whether each class's own scatter is kept."""
         return self._per_class
 
     @property
     def n_rows(self) -> int:
         """The number of rows of positive weight."""
-        return 0 if self._summary is None else self._summary.moments.n_rows
+        return 0 if self._stream is None else self._summary().moments.n_rows
 
     @property
     def n_features(self) -> int:
-        return self._seen().moments.n_features
+        """The number of columns."""
+        return self._summary().moments.n_features
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
-        return real_names(self._seen().moments.names)
+        """The column names, if the chunks had any."""
+        return real_names(self._summary().moments.names)
 
     @property
     def classes(self) -> Array:
-        return read_only(self._seen().moments.classes)
+        """The sorted class labels."""
+        return read_only(self._summary().moments.classes)
 
     @property
     def counts(self) -> Indices:
         """By class, the rows of positive weight."""
-        return read_only(self._seen().moments.counts)
+        return read_only(self._summary().moments.counts)
 
     @property
     def weights(self) -> Floats:
         """By class, the total weight."""
-        return read_only(self._seen().moments.totals)
+        return read_only(self._summary().moments.totals)
 
     @property
     def means(self) -> Floats:
-        return read_only(self._seen().moments.means)
+        """The (K, p) class means."""
+        return read_only(self._summary().moments.means)
 
     @property
     def scatter(self) -> Floats:
         """The pooled within-class sums of squares and products, (p, p)."""
         with np.errstate(over="ignore"):
-            return read_only(self._seen().full.scatter_in(None, full=True))
+            return read_only(self._summary().full.scatter_in(None, full=True))
 
     def __repr__(self) -> str:
-        if self._summary is None:
+        if self._stream is None:
             return f"ClassStatistics(per_class={self._per_class})"
         return (
             f"<ClassStatistics of {self.n_rows:,} rows, {self.n_features:,} columns "
@@ -132,49 +152,31 @@ class ClassStatistics:
 
     # The file modules load only when they are used, which keeps the import quick.
 
-    def __getstate__(self) -> dict[str, Any]:
-        from discrim._files.summaries import write_summary
-
-        summary = None if self._summary is None else write_summary(self._summary)
-        return {"kind": "ClassStatistics", "per_class": self._per_class, "statistics": summary}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        from discrim._files.fields import Fields, damaged
-        from discrim._files.summaries import read_summary
-
-        fields = Fields(state)
-        if (kind := fields.value("kind", str)) != "ClassStatistics":
-            raise ModelFileError(f"the file holds {kind!r:.40}, not ClassStatistics")
-        self._per_class = fields.value("per_class", bool)
-        self._summary = (
-            read_summary(fields.child("statistics")) if fields.has("statistics") else None
-        )
-        if self._summary is not None and bool(self._summary.parts) != self._per_class:
-            raise damaged("parts")
-
     def save_to_path(self, path: Path) -> None:
-        """Save the statistics. A failure leaves any old file whole."""
-        from discrim._files import archive
+        """Save the statistics, with any rows that they keep. A failure leaves any old file whole.
 
-        archive.write(path, self.__getstate__())
+        Parameters
+        ----------
+        path : str or path-like
+        """
+        from discrim._files import save_statistics
+
+        save_statistics(path, self._per_class, self._stream.summary if self._stream else None)
 
     @classmethod
     def load_from_path(cls, path: Path) -> Self:
-        from discrim._files import archive
+        """Load statistics that this release or an earlier one saved.
 
-        statistics = cls()
-        statistics.__setstate__(archive.read(path))
-        return statistics
+        Parameters
+        ----------
+        path : str or path-like
 
+        Raises
+        ------
+        ModelFileError
+            If the file is damaged, foreign, or from a newer release.
+        """
+        from discrim._files import load_statistics
 
-def columns_of(summary: ClassSummary) -> Columns:
-    moments = head(summary)
-    return Columns(moments.n_features, moments.names)
-
-
-def extend(
-    summary: ClassSummary | None, X: Any, y: Any, sample_weight: Any, per_class: bool
-) -> ClassSummary | None:
-    """Return the summary with one more chunk."""
-    rows = read_chunk(X, y, sample_weight, None if summary is None else columns_of(summary))
-    return summary if rows is None else append(summary, rows, per_class)
+        per_class, summary = load_statistics(path)
+        return cls._of(summary, per_class)

@@ -6,7 +6,7 @@ import pytest
 from oracle import assert_close, blobs, correlated
 
 from discrim import LDA, Shrinkage, ThinDataWarning
-from discrim._models import linear
+from discrim._models import quadratic_cv
 from discrim._select.search import GRID
 
 SHAPES = [([40, 25, 35], 7), ([7, 9, 6], 60), ([12, 14], 20), ([9, 9], 1)]
@@ -58,7 +58,7 @@ def test_the_default_shrinks_only_thin_data(monkeypatch):
         model = LDA().fit(X[1:], y[1:])
     assert caught[0].filename == __file__
     assert model.shrinkage_ == LDA(shrinkage="cv").fit(X[1:], y[1:]).shrinkage_
-    monkeypatch.setattr(linear, "CV_SIZE", 9)
+    monkeypatch.setattr(quadratic_cv, "CV_SIZE", 9)
     with pytest.warns(ThinDataWarning, match="LedoitWolf"):
         model = LDA().fit(X[1:], y[1:])
     assert model.shrinkage_ == LDA(shrinkage="auto").fit(X[1:], y[1:]).shrinkage_

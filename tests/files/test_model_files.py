@@ -48,10 +48,13 @@ def test_files_of_every_format_version_open(version):
     for file, expected in json.loads((folder / "expected.json").read_text()).items():
         model = (QDA if "qda" in file else LDA).load_from_path(folder / file)
         assert repr(model) == expected["repr"]
-        for name, values in answers(model, expected["rows"]).items():
-            assert_close(
-                values, expected["answers"][name], 1e-6 if file == "separated.bin" else 1e-11
+        if version == 1:  # That release gave the textbook's scores under this name.
+            expected["answers"]["discriminant_scores"] = expected["answers"].pop(
+                "decision_function"
             )
+        found = answers(model, expected["rows"])
+        for name, values in expected["answers"].items():
+            assert_close(found[name], values, 1e-6 if file == "separated.bin" else 1e-11)
         before = model.priors_
         model.set_params(priors=None, shrinkage=0.5).partial_fit(
             expected["rows"], model.classes_[[0] * 4]
@@ -152,7 +155,7 @@ def test_fields_are_checked_against_each_other(model, X, path, monkeypatch):
     tree = archive.read(path)
     monkeypatch.setattr(archive, "read", lambda _: tree)
     for parent, key, value in leaves(tree):
-        wrong = ["?", [[1]]]
+        wrong = ["?", [[1], [1, 2]]]
         if isinstance(value, np.ndarray) and value.size:
             wrong += [value[None], np.concatenate([value, value], axis=-1)]
         for parent[key] in wrong:

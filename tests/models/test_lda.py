@@ -31,9 +31,8 @@ def test_every_result_follows_from_the_covariance(solver, shape, alpha, target, 
     intercept = np.log(np.bincount(y) / len(y)) - (coef * means).sum(axis=1) / 2
     assert model.rank_ == X.shape[1]
     assert_close(model.covariance_, S, 1e-11)
-    assert_close(model.coef_, coef, 1e-9)
-    assert_close(model.intercept_, intercept, 1e-9)
-    assert_close(model.decision_function(queries), queries @ coef.T + intercept, 1e-9)
+    assert_close(model.coef_, coef - model.priors_ @ coef, 1e-9)
+    assert_close(model.discriminant_scores(queries), queries @ coef.T + intercept, 1e-9)
     assert_close(model.predict_proba(queries), oracle.posteriors(X, y, queries, S), 1e-9)
     assert_close(model.mahalanobis(queries), oracle.squared_distances(queries, means, S), 1e-9)
 

@@ -20,7 +20,7 @@ def test_first_classifier(solver):
     assert [getattr(lda, name)() for name in GETTERS] == [None] * 5
     assert lda.fit(X, y) is lda
     assert lda.predict(X).tolist() == y.tolist()
-    assert lda.decision_function(X).shape == lda.predict_proba(X).shape == (9, 3)
+    assert lda.discriminant_scores(X).shape == lda.predict_proba(X).shape == (9, 3)
     assert lda.get_classes().tolist() == [0, 1, 2]
     assert_close(lda.get_priors(), [1 / 3] * 3, 1e-15)
     assert_close(lda.get_overall_mean(), X.mean(axis=0), 1e-15)
@@ -51,7 +51,7 @@ def test_collinear_columns(solver):
 
 def test_zero_shrinkage_is_no_shrinkage():
     none, zero = (LDA(shrinkage=s).fit(X, y) for s in (None, Shrinkage.Manual(0.0)))
-    assert np.array_equal(none.decision_function(X), zero.decision_function(X))
+    assert np.array_equal(none.discriminant_scores(X), zero.discriminant_scores(X))
 
 
 def test_rustyml_default_is_a_ridge():
@@ -107,7 +107,7 @@ def test_errors(call, kind, fields):
 def test_two_class_example(solver):
     wines = [[1, 2], [1.5, 1.5], [0.5, 2.5], [3, 0.5], [3.5, 1], [2.5, 0]]
     lda = LDA(solver=solver).fit(wines, [1, 1, 1, 2, 2, 2])
-    assert_close(lda.coef_[0] - lda.coef_[1], [-8, 6], 1e-14)
-    first, second = lda.decision_function([[2, 1]])[0]
+    assert_close(lda.coef_, [[8, -6]], 1e-14)
+    first, second = lda.discriminant_scores([[2, 1]])[0]
     assert_close(first - second, -1.5, 1e-14)
     assert lda.predict([[2, 1]]).tolist() == [2]

@@ -1,4 +1,4 @@
-"""scikit-learn's estimator checks, with no expected failures."""
+"""scikit-learn's estimator checks. The adapters pass all; the core has listed exceptions."""
 
 import warnings
 
@@ -6,7 +6,7 @@ import pytest
 from sklearn.exceptions import SkipTestWarning
 from sklearn.utils import estimator_checks
 
-from discrim import Shrinkage
+from discrim import LDA, QDA, Shrinkage
 from discrim.sklearn import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 
 # The checks fit tiny and degenerate data on purpose.
@@ -25,11 +25,23 @@ ADAPTERS = [
 ]
 
 
-@pytest.mark.parametrize("adapter", ADAPTERS, ids=repr)
-def test_check_estimator(adapter):
+# Each is a documented choice of the core. Those who need scikit-learn's way have the adapters.
+CORE_EXCEPTIONS = {
+    "check_do_not_raise_errors_in_init_or_set_params": "parameters are checked when they are set",
+    "check_parameters_default_constructible": "defaults are enums and immutable Shrinkage values",
+    "check_n_features_in_after_fitting": "DimensionMismatchError is raised, in other words",
+    "check_estimators_empty_data_messages": "EmptyInputError is raised, in other words",
+    "check_dtype_object": "a dict in X is an InvalidInputError that names the cell, not a TypeError",
+    "check_supervised_y_2d": "one column of labels is accepted with no warning",
+}
+
+
+@pytest.mark.filterwarnings("ignore:Estimator .* does not inherit")
+@pytest.mark.parametrize("model", [*ADAPTERS, LDA(), QDA(pooling=0.5, shrinkage=0.1)], ids=repr)
+def test_check_estimator(model):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", SkipTestWarning)
-        results = estimator_checks.check_estimator(adapter, on_fail=None)
+        results = estimator_checks.check_estimator(model, on_fail=None)
     others = {r["check_name"]: r["exception"] for r in results if r["status"] != "passed"}
     # scikit-learn skips this one unless SciPy's array API mode was set before the import.
     others = {
@@ -37,7 +49,7 @@ def test_check_estimator(adapter):
         for name, error in others.items()
         if name != "check_array_api_input" or "SCIPY_ARRAY_API" not in str(error)
     }
-    assert not others
+    assert others.keys() == (set() if model in ADAPTERS else CORE_EXCEPTIONS.keys())
     assert len(results) > 50
 
 

@@ -156,7 +156,7 @@ def test_rules_that_need_the_rows(kind, rule):
     tall = kind(**rule).partial_fit(X, y)
     with pytest.raises(discrim.InvalidInputError, match='shrinkage="oas"'):
         tall.predict(X)
-    tall.set_params(shrinkage="oas", covariance_estimator=None)
+    tall.set_params(shrinkage="oas", covariance_estimator=None).partial_fit([], [])
     assert_same_posteriors(tall, kind(shrinkage="oas").fit(X, y))
 
 

@@ -143,7 +143,7 @@ def test_singular_class_has_no_box_test(gaussians):
     X, y = gaussians()
     X[y == 2, 3] = X[y == 2, 4]
     assert report(X, y).absent == {
-        "box_m": "the covariance of class 2 is singular: its rank is 4 of 5"
+        "box_m": "the covariance of class 2 is singular: its rank is 4, and the pooled rank is 5"
     }
 
 

@@ -139,7 +139,9 @@ def test_an_option_that_needs_lost_rows_names_the_alternative(model, blobs, asse
     model.partial_fit(X[:300], y[:300]).partial_fit(X[300:], y[300:])
     with pytest.raises(discrim.InvalidInputError, match='shrinkage="oas"'):
         model.predict(X)
-    assert_same(model.set_params(shrinkage="oas"), LDA(shrinkage="oas").fit(X, y), X)
+    assert_same(
+        model.set_params(shrinkage="oas").partial_fit([], []), LDA(shrinkage="oas").fit(X, y), X
+    )
 
 
 def test_one_pass_serves_many_models(blobs, assert_same):
@@ -274,7 +276,9 @@ def test_partial_fit_solves_only_when_asked(kind, blobs, assert_same, monkeypatc
     X, y = blobs()
     X, y = X[np.argsort(-y)], -np.sort(-y)
     model, solves, solve = kind(), [], kind._solve
-    monkeypatch.setattr(kind, "_solve", lambda *given: solves.append(1) or solve(*given))
+    monkeypatch.setattr(
+        kind, "_solve", lambda *given, **named: solves.append(1) or solve(*given, **named)
+    )
     for part in cuts(len(y), 50):
         model.partial_fit(X[part], y[part])
         assert model.classes_.tolist() == np.unique(y[: part.stop]).tolist()
@@ -354,6 +358,6 @@ def test_single_rows_are_merged_in_batches(blobs, monkeypatch):
 def test_kept_rows_stay_in_few_chunks(blobs, assert_same):
     X, y = blobs(200, 300, condition=1)
     statistics = sum(streamed(X, y, [part]) for part in cuts(len(y), 1))
-    assert len(statistics._summary.chunks) <= summary_module.MOST_CHUNKS
+    assert len(statistics._summary().chunks) <= summary_module.MOST_CHUNKS
     expected = LDA(shrinkage="auto").fit(X, y)
     assert_same(LDA(shrinkage="auto").fit_statistics(statistics), expected, X * 0.1)

@@ -43,7 +43,10 @@ def plain(n, p, classes, target):
                 "numpy by hand",
                 {"": lambda: by_hand(X, y)},
                 2 if p <= 256 else 1,
-                lambda ours, coef: np.allclose(ours.coef_, coef),
+                lambda ours, coef: np.allclose(
+                    np.diff(ours.coef_, axis=0) if len(coef) > 2 else ours.coef_,
+                    np.diff(coef, axis=0),
+                ),
             )
         )
     if X.size > 1e6:

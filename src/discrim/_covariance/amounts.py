@@ -1,46 +1,19 @@
-"""Choose the amount of shrinkage, and apply it."""
+"""Formulas for the amount of shrinkage α, from one covariance and its target."""
 
 from __future__ import annotations
-
-import math
 
 import numpy as np
 
 from discrim._covariance.residuals import Residuals
-from discrim._covariance.shrunk import ShrunkCovariance
+from discrim._covariance.shrunk import ShrunkCovariance, shrink
 from discrim._covariance.within import WithinCovariance, reciprocal
 from discrim._kernels.data.matrix import DataMatrix
 from discrim._kernels.lda.scatter import row_squares
 from discrim._lazy import lazy
-from discrim._summary.summary import LARGE_P
 from discrim._types import Floats
 from discrim.errors import ComputationError, InvalidInputError
-from discrim.options import Target
 
 GRAM_ROWS = 4096  # Above this, a Gram matrix that only a norm needs is not stored.
-
-
-def target_spread(within: WithinCovariance, target: Target) -> Floats:
-    """The square roots of the target's diagonal."""
-    if target == "diagonal":
-        return within.spread
-    return np.full(len(within.spread), within.mean_spread())
-
-
-def shrink(
-    within: WithinCovariance,
-    alpha: float,
-    target: Floats,
-    ridge: float = 0.0,
-    tolerance: float = 0.0,
-) -> ShrunkCovariance:
-    """(1 − α) S + α diag(target²) + ridge × the mean variance."""
-    if (alpha == 0 and ridge == 0) or not target.any():
-        return ShrunkCovariance(within, tolerance=tolerance)
-    added = math.sqrt(alpha) * target
-    if ridge:
-        added = np.hypot(added, math.sqrt(ridge) * within.mean_spread())
-    return ShrunkCovariance(within, 1 - alpha, added)
 
 
 def rows_are_gone() -> InvalidInputError:
@@ -59,8 +32,8 @@ class InTargetUnits:
         self.size = int(np.count_nonzero(target))
         self.keep = None if self.size == len(target) else np.flatnonzero(target)
         self.trace = float(np.square(within.spread * self.scales).sum())
-        summary = within.summary
-        self.is_wide = bool(summary.chunks) and self.size > summary.moments.dof
+        self.is_wide = within.summary.is_wide(self.size)
+        self.gram: Floats | None = None  # Kept once it is made, since the solver needs it too.
 
     @lazy
     def residuals(self) -> Residuals:
@@ -73,16 +46,16 @@ class InTargetUnits:
     def second_moment(self) -> Floats:
         """ZZ' or Z'Z, whichever is smaller. They share their norm and non-zero eigenvalues."""
         if self.is_wide:
-            return self.residuals.gram()
+            self.gram = self.residuals.gram()
+            return self.gram
         return self.within.matrix(self.keep, self.scales)
 
     @lazy
     def squared_norm(self) -> float:
-        summary = self.within.summary
         if self.is_wide:
             stored = self.residuals.shape[0] <= GRAM_ROWS
-        else:  # Rows that were kept in place of a large scatter stand in for it.
-            stored = summary.moments.is_full or self.size <= LARGE_P or not summary.owns_rows
+        else:
+            stored = not self.within.summary.avoids_scatter(self.size)
         blocks = [self.second_moment] if stored else self.residuals.gram_rows()
         return sum(float(row_squares(DataMatrix.of_array(block)).sum()) for block in blocks)
 
@@ -93,10 +66,7 @@ class InTargetUnits:
         return distance if distance > 1e-14 * self.size else 0.0
 
     def shrunk(self, alpha: float, ridge: float, tolerance: float) -> ShrunkCovariance:
-        covariance = shrink(self.within, alpha, self.target, ridge, tolerance)
-        if self.is_wide and alpha and not ridge and "second_moment" in vars(self):
-            covariance.known_gram = self.second_moment * ((1 - alpha) / alpha)
-        return covariance
+        return shrink(self.within, alpha, self.target, ridge, tolerance, self.gram)
 
 
 def ledoit_wolf(scaled: InTargetUnits) -> float:

@@ -15,7 +15,7 @@ from discrim._kernels.data import sparse
 from discrim._kernels.lda.scatter import row_squares, to_dense
 from discrim._kernels.linalg.matmul import inner, matmul
 from discrim._memory import require_room
-from discrim._summary.summary import Remote
+from discrim._summary.summary import RemoteRows
 from discrim._types import Array, Floats
 
 
@@ -140,11 +140,11 @@ class Recipe(NamedTuple):
 class RemoteResiduals:
     """The results of `Residuals` that are sums over the rows. Each costs a pass over them."""
 
-    def __init__(self, remote: Remote, recipe: Recipe) -> None:
+    def __init__(self, remote: RemoteRows, recipe: Recipe) -> None:
         self._remote, self._recipe = remote, recipe
 
     def _total(self, measure: Callable[[Residuals], Floats]) -> Floats:
-        return self._remote.total(partial(self._recipe.run, measure))
+        return self._remote.reduce(partial(self._recipe.run, measure), np.add)
 
     def quadratic(self, directions: Floats) -> Floats:
         return self._total(partial(Residuals.quadratic, directions=directions))

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+import copy
 import math
-from typing import TypeVar
 
 import numpy as np
 
+from discrim._covariance.compact import CompactCovariance
 from discrim._covariance.residuals import Residuals
+from discrim._covariance.targets import root_mean_square
 from discrim._covariance.within import WithinCovariance, reciprocal
 from discrim._kernels.linalg.matmul import inner, matmul
 from discrim._lazy import lazy
 from discrim._types import Floats, Indices
 from discrim.errors import ComputationError
-
-T = TypeVar("T")
 
 
 class ShrunkCovariance:
@@ -30,16 +30,17 @@ class ShrunkCovariance:
         share: float = 1.0,
         added: Floats | None = None,
         tolerance: float = 0.0,
+        gram: Floats | None = None,
     ) -> None:
         """`tolerance` is a spread, in standard units, under which a direction counts as none."""
         self.within, self.share, self.added = within, share, added
-        self.known_gram: Floats | None = None
+        self.known_gram = gram
         """The Gram matrix of the residuals in units of `added`, if some step has made it."""
         spread = within.spread
         self.size = within.n_varying
         if added is not None:
             spread = np.hypot(math.sqrt(share) * spread, added)
-            # A column that is rounding stays so, unless what is added outweighs the rounding.
+            # A column that varies by rounding alone stays out, unless more than that is added.
             spread *= (within.spread > 0) | (spread > within.noise)
             self.size = int(np.count_nonzero(spread))
         self.spread: Floats = spread
@@ -57,10 +58,8 @@ class ShrunkCovariance:
 
     def detached(self) -> ShrunkCovariance:
         """The same covariance, safe to keep: it refers to no row in the user's memory."""
-        twin = _shallow_copy(self)
-        twin.within = _shallow_copy(self.within)
-        twin.within.detach()
-        vars(twin).pop("residuals", None)
+        twin = copy.copy(self)
+        twin.within = self.within.detached()
         return twin
 
     def kept(self, values: Floats) -> Floats:
@@ -77,27 +76,31 @@ class ShrunkCovariance:
     @property
     def is_wide(self) -> bool:
         """Whether to work in the space of the rows, which is then the smaller one."""
-        summary = self.within.summary
-        if self.size <= summary.moments.dof or not summary.chunks:
-            return False
-        return self.added is None or bool(self.kept(self.added).all())
+        shrunk_alike = self.added is None or bool(self.kept(self.added).all())
+        return shrunk_alike and self.within.summary.is_wide(self.size)
 
     @property
     def exact(self) -> bool:
         """Whether products come from the rows, and so resolve spreads down to rounding."""
-        return self.within.summary.has_rows
+        return self.within.summary.source is not None
 
     @property
     def terms(self) -> int:
         return self.size
 
-    def matrix(self) -> Floats:
+    @lazy
+    def correlation(self) -> Floats:
         scales = self.scales if self.share == 1 else self.scales * math.sqrt(self.share)
         matrix = self.within.matrix(self.keep, scales)
         matrix.ravel()[:: self.size + 1] = 1.0
         return matrix
 
-    @lazy
+    def matrix(self) -> Floats:
+        return self.correlation.copy()
+
+    def compact(self) -> CompactCovariance:
+        return CompactCovariance(self.correlation, self.spread)
+
     def residuals(self) -> Residuals | None:
         """Z over all p columns, where C = Z'Z + diag(`lift`²) on the kept ones."""
         return self.within.residuals(self.scales * math.sqrt(self.share))
@@ -116,7 +119,7 @@ class ShrunkCovariance:
     def apply(self, directions: Floats) -> Floats:
         sums = self.within.row_sums(self.scales * math.sqrt(self.share))
         if sums is None:
-            return matmul(directions, self.matrix())
+            return matmul(directions, self.correlation)
         return self.kept(sums.apply(self.widened(directions))) + directions * np.square(self.lift)
 
     def quadratic(self, directions: Floats) -> Floats:
@@ -126,15 +129,23 @@ class ShrunkCovariance:
         lifted = directions * self.lift
         return sums.quadratic(self.widened(directions)) + inner(lifted, lifted)
 
-    def in_input_units(self) -> Floats:
-        """Σ itself. Entries past float64's range are infinite or zero."""
-        matrix = self.widened(self.widened(self.matrix()).T)
-        with np.errstate(over="ignore"):
-            return np.ascontiguousarray(matrix * self.spread * self.spread[:, None])
 
+def shrink(
+    within: WithinCovariance,
+    alpha: float,
+    target: Floats,
+    ridge: float = 0.0,
+    tolerance: float = 0.0,
+    gram: Floats | None = None,
+) -> ShrunkCovariance:
+    """(1 − α) S + α diag(target²) + ridge × the mean variance.
 
-def _shallow_copy(value: T) -> T:
-    # `copy.copy` would add a tenth to the time of a small fit.
-    twin = object.__new__(type(value))
-    vars(twin).update(vars(value))
-    return twin
+    `gram` is the Gram matrix of the residuals in units of `target`, if some step has made it.
+    """
+    if (alpha == 0 and ridge == 0) or not target.any():
+        return ShrunkCovariance(within, tolerance=tolerance)
+    added = math.sqrt(alpha) * target
+    if ridge:
+        added, gram = np.hypot(added, math.sqrt(ridge) * root_mean_square(within.spread)), None
+    gram = None if gram is None else gram * ((1 - alpha) / alpha)
+    return ShrunkCovariance(within, 1 - alpha, added, gram=gram)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Sequence
 
@@ -12,7 +13,7 @@ from discrim._data.matrices import slabs
 from discrim._kernels.lda.scatter import magnitudes
 from discrim._kernels.linalg.cholesky import scale_both_sides
 from discrim._kernels.linalg.matmul import outer
-from discrim._summary.summary import ClassSummary
+from discrim._summary.summary import ClassSummary, KeptRows
 from discrim._types import Floats, Indices
 
 GAP_OVER_NOISE = 10  # Class means that are this many noise floors apart surely differ.
@@ -45,8 +46,8 @@ class WithinCovariance:
         varies = spread > self.noise
         self.n_varying = int(np.count_nonzero(varies))
         if self.n_varying < len(spread):
-            # Rounding does not follow the class. Means that differ by too little for a separator
-            # still show that a column's last bits are data.
+            # Rounding errors would be alike in every class. So where the class means differ by
+            # more than rounding, yet too little for a separator, the small spread is real data.
             gaps = np.ptp(moments.means, axis=0)
             coarse = (spread > 0) & (gaps > self.noise) & (gaps <= GAP_OVER_NOISE * self.noise)
             coarse &= ~varies
@@ -56,14 +57,11 @@ class WithinCovariance:
         self.spread: Floats = spread if self.n_varying == len(spread) else spread * varies
         """The standard deviations; zero for columns that vary by rounding alone."""
 
-    def detach(self) -> None:
-        self.summary = self.summary.retained
-        self._terms = [(weight, term.retained) for weight, term in self._terms]
-
-    def mean_spread(self) -> float:
-        """The square root of the mean variance."""
-        largest = float(self.spread.max())
-        return largest and largest * math.sqrt(np.square(self.spread / largest).mean())
+    def detached(self) -> WithinCovariance:
+        twin = copy.copy(self)
+        twin.summary = self.summary.retained
+        twin._terms = [(weight, term.retained) for weight, term in self._terms]
+        return twin
 
     def effective_count(self) -> float:
         """The number of equally weighted rows that would estimate S as well."""
@@ -112,11 +110,11 @@ class WithinCovariance:
     def row_sums(self, scales: Floats) -> Residuals | RemoteResiduals | None:
         """`residuals`, for those who need only sums over the rows, which may then be remote."""
         summary, moments = self.summary, self.summary.moments
-        if summary.chunks or summary.remote is None:
+        if summary.source is None or isinstance(summary.source, KeptRows):
             return self.residuals(scales)
         scales = scales * (self.spread > 0)
         recipe = Recipe(moments.classes, moments.means, scales, self.class_weights)
-        return RemoteResiduals(summary.remote, recipe)
+        return RemoteResiduals(summary.source, recipe)
 
 
 def pooled(summary: ClassSummary, unbiased: bool) -> WithinCovariance:

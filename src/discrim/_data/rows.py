@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
-from discrim._data.matrices import as_matrix, copy_of, stack
+from discrim._data.matrices import Stored, as_matrix, copy_of, stack
 from discrim._kernels.data.distinct import distinct_rows
 from discrim._kernels.data.labels import weigh
 from discrim._kernels.data.matrix import DataMatrix
@@ -18,7 +18,7 @@ from discrim.errors import InvalidInputError
 
 @dataclass(eq=False, repr=False)
 class LabelledRows:
-    """Every class has a row of positive weight. The table may still be the user's own memory."""
+    """Training rows. Every class has a row of positive weight; `codes` index the sorted classes."""
 
     X: DataMatrix
     dtype: np.dtype[Any]  # The smallest type that is known to hold the entries exactly.
@@ -33,8 +33,17 @@ class LabelledRows:
     groups: Array | None = None  # Each row's group label. Rows of a group are not independent.
     levels: Array | None = None  # The order that y declared for its classes, if it is not sorted.
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        others = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        return _unpickled, (copy_of(self.X, self.dtype), others | {"owned": True})
+
+    def reweighted(self, class_weights: Floats) -> LabelledRows:
+        """The same rows, with each weight multiplied by a factor for its class."""
+        weights = class_weights[self.codes] * (1.0 if self.weights is None else self.weights)
+        return self.relabelled(self.classes, self.codes, weights)
+
     def relabelled(self, classes: Array, codes: Codes, weights: Floats | None) -> LabelledRows:
-        """The same table with other classes or weights. Classes left without weight go."""
+        """The same matrix with other classes or weights. Classes left without weight go."""
         given = np.ones(len(codes)) if weights is None else weights
         counts, totals = weigh(codes, given, len(classes))
         present = counts > 0
@@ -86,19 +95,19 @@ class LabelledRows:
         return replace(rows, X=as_matrix(copy_of(rows.X, rows.dtype)), owned=True)
 
 
+def _unpickled(stored: Stored, others: dict[str, Any]) -> LabelledRows:
+    return LabelledRows(as_matrix(stored), **others)
+
+
 def join_classes(groups: Sequence[Array]) -> Array:
     """Return the sorted union of sets of classes."""
     first = groups[0]
     labels = first.tolist()
     if all(c.dtype == first.dtype and c.tolist() == labels for c in groups[1:]):
         return first
-    require_one_kind(groups)
-    return np.unique(np.concatenate(groups))
-
-
-def require_one_kind(groups: Sequence[Array]) -> None:
     if len({is_text(classes) for classes in groups}) > 1:
         raise InvalidInputError("some labels are text and others are numbers; use one kind")
+    return np.unique(np.concatenate(groups))
 
 
 def is_text(classes: Array) -> bool:

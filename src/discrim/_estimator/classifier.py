@@ -9,114 +9,187 @@ import numpy as np
 from discrim._data.arguments import as_costs, as_priors
 from discrim._data.features import Columns, read_features
 from discrim._data.labels import read_labels
-from discrim._data.matrices import require_finite
 from discrim._data.rows import LabelledRows, is_text
 from discrim._data.training import no_weight, read_rows, read_weights
-from discrim._estimator.life_cycle import Estimator, M, Parameter
+from discrim._estimator.estimator import Estimator, P, R
+from discrim._estimator.life_cycle import warn_of
 from discrim._kernels.data.matrix import DataMatrix
-from discrim._kernels.lda.scores import LOG_PROBA, PROBA
-from discrim._models.settings import Priors
+from discrim._models.fit import Fit
 from discrim._names import real_names
 from discrim._progress import Progress, reporting
-from discrim._rule.gaussian import Model
+from discrim._rule.gaussian import GaussianRule, finite
 from discrim._rule.priors import class_gains, class_priors, log_of
-from discrim._rule.scoring import Request
+from discrim._rule.scoring import AS_LOG_PROBA, AS_PROBA
+from discrim._summary.summary import ClassSummary
 from discrim._types import Array, Floats, Mask, read_only
-from discrim.errors import ComputationError, InvalidInputError, InvalidParameterError
-from discrim.options import Shrinkage
+from discrim.errors import InvalidInputError, InvalidParameterError
+from discrim.options import Shrinkages
 from discrim.results import LeaveOneOut, summarise
-from discrim.statistics import columns_of
 
-AS_PROBA, AS_LOG_PROBA = Request(PROBA), Request(LOG_PROBA)
+PREDICTION_PARAMETERS = """Parameters
+        ----------
+        X : (n, p) array, list of rows, data frame or sparse matrix
+            Named columns are matched by name.
+        n_components : int, optional
+            For LDA: measure distance along that many leading axes alone. By default `reduced_rank`."""
+PRIORS_PARAMETER = """
+        priors : "uniform", a sequence in class order, or a mapping from label to prior, optional
+            Replaces the fitted priors."""
 
 
-class Classifier(Estimator[M]):
-    """Prediction methods take X as `fit` does, and match named columns by name.
+def documented(method: Any) -> Any:
+    """Fill in the parameters that the prediction methods share."""
+    text = method.__doc__ or ""
+    method.__doc__ = text.replace("{parameters}", PREDICTION_PARAMETERS).replace(
+        "{priors}", PRIORS_PARAMETER
+    )
+    return method
 
-    They share two options, which need no refit: `priors` replaces the fitted priors, and for LDA,
-    `n_components` measures distance along that many leading axes alone.
-    """
 
-    shrinkage: Parameter[Shrinkage | None] = Parameter()
-    priors: Parameter[Priors] = Parameter()
-    unbiased: Parameter[bool] = Parameter()
+class Classifier(Estimator[P, R]):
+    def with_shrinkage(self, shrinkage: Shrinkages | str | float) -> Self:
+        """Return a new, unfitted model with this shrinkage.
 
-    _is_clone = False
-
-    def with_shrinkage(self, shrinkage: Shrinkage | str | float | None) -> Self:
-        """Return a new, unfitted model with this shrinkage."""
+        Parameters
+        ----------
+        shrinkage
+            As for the constructor.
+        """
         return self._unfitted(shrinkage=shrinkage)
 
-    def get_shrinkage(self) -> Shrinkage | None:
-        return self._settings.shrinkage
+    def get_shrinkage(self) -> Shrinkages:
+        """Return the parameter `shrinkage`. What a fit applied is in `shrinkage_`."""
+        return self.shrinkage
+
+    def _fit_summary(self, summary: ClassSummary, plan: P) -> Self:
+        class_gains(plan.costs, summary.moments.classes)  # Costs for other classes fail now.
+        return super()._fit_summary(summary, plan)
 
     # Prediction.
 
-    def _reduced(self, model: M, n_components: int) -> Model:
-        raise InvalidParameterError("n_components", f"{self._KIND} has no discriminant axes")
+    def _rule(self, n_components: int | None) -> R:
+        """The rule to predict by."""
+        if n_components is not None:
+            raise InvalidParameterError("n_components", f"{self._KIND} has no discriminant axes")
+        return self._solved()
 
     def _prepare(
         self, X: Any, priors: Any, n_components: int | None
-    ) -> tuple[Model, DataMatrix, Floats]:
-        fitted = self._fitted()
-        model = fitted if n_components is None else self._reduced(fitted, n_components)
-        log_priors = model.log_priors
+    ) -> tuple[R, DataMatrix, Floats]:
+        rule = self._rule(n_components)
+        log_priors = rule.log_priors
         if priors is not None:
             log_priors = log_of(
-                class_priors(as_priors("priors", priors), model.classes, model.priors)
+                class_priors(as_priors("priors", priors), rule.classes, rule.priors)
             )
-        return model, table_for(model, X), log_priors
+        return rule, matrix_for(rule, X), log_priors
 
+    @documented
     def predict(
         self, X: Any, *, priors: Any = None, costs: Any = None, n_components: int | None = None
     ) -> Array:
         """Return the most probable class of each row. Ties go to the first class.
 
-        With `costs`, (K, K) with the true class by row, return the class of least expected cost.
-        """
-        model, table, log_priors = self._prepare(X, priors, n_components)
-        gains = None if costs is None else class_gains(as_costs("costs", costs), model.classes)
-        return predicted_labels(model, table, log_priors, gains)
+        {parameters}{priors}
+        costs : (K, K) numbers, true class by row, optional
+            Return the class of least expected cost. By default the model's `costs`.
 
+        Returns
+        -------
+        (n,) array of labels
+        """
+        rule, matrix, log_priors = self._prepare(X, priors, n_components)
+        costs = self._given.get("costs") if costs is None else as_costs("costs", costs)
+        return rule.predict(
+            matrix, log_priors, None if costs is None else class_gains(costs, rule.classes)
+        )
+
+    @documented
     def predict_proba(
         self, X: Any, *, priors: Any = None, n_components: int | None = None
     ) -> Floats:
-        """Return the (n, K) posterior probabilities, in the order of `classes_`."""
-        model, table, log_priors = self._prepare(X, priors, n_components)
-        return finite(model.classify(table, AS_PROBA, log_priors), model, table)
+        """Return the posterior probabilities.
 
+        {parameters}{priors}
+
+        Returns
+        -------
+        (n, K) array, in the order of `classes_`
+        """
+        rule, matrix, log_priors = self._prepare(X, priors, n_components)
+        return finite(rule.classify(matrix, AS_PROBA, log_priors), rule, matrix)
+
+    @documented
     def predict_log_proba(
         self, X: Any, *, priors: Any = None, n_components: int | None = None
     ) -> Floats:
-        """Return the (n, K) log posteriors. They stay accurate where probabilities underflow."""
-        model, table, log_priors = self._prepare(X, priors, n_components)
-        return finite(model.classify(table, AS_LOG_PROBA, log_priors), model, table)
+        """Return the log posteriors, which stay accurate where probabilities underflow.
 
+        {parameters}{priors}
+
+        Returns
+        -------
+        (n, K) array, in the order of `classes_`
+        """
+        rule, matrix, log_priors = self._prepare(X, priors, n_components)
+        return finite(rule.classify(matrix, AS_LOG_PROBA, log_priors), rule, matrix)
+
+    @documented
     def decision_function(
         self, X: Any, *, priors: Any = None, n_components: int | None = None
     ) -> Floats:
-        """Return the (n, K) discriminant scores, for two classes too.
+        """Return scores whose softmax is `predict_proba`. LDA's are centred on `xbar_`.
+
+        {parameters}{priors}
+
+        Returns
+        -------
+        (n, K) array; for two classes, the (n,) log odds of the second
+        """
+        rule, matrix, log_priors = self._prepare(X, priors, n_components)
+        return rule.decisions(matrix, log_priors)
+
+    @documented
+    def discriminant_scores(
+        self, X: Any, *, priors: Any = None, n_components: int | None = None
+    ) -> Floats:
+        """Return the textbook's discriminant scores, with no temperature.
 
         For LDA they are x·Σ⁻¹μ − ½ μ·Σ⁻¹μ + ln π; for QDA, −½ (distance² + ln det Σ) + ln π.
-        In a copy made by scikit-learn's `clone`, LDA's are centred on `xbar_`, and two classes
-        give one column, the log odds.
-        """
-        model, table, log_priors = self._prepare(X, priors, n_components)
-        if self._is_clone and len(log_priors) == 2:
-            logs = finite(model.classify(table, AS_LOG_PROBA, log_priors), model, table)
-            return logs[:, 1] - logs[:, 0]
-        return finite(model.decisions(table, log_priors, centred=self._is_clone), model, table)
 
+        {parameters}{priors}
+
+        Returns
+        -------
+        (n, K) array, for two classes too
+        """
+        rule, matrix, log_priors = self._prepare(X, priors, n_components)
+        return rule.discriminants(matrix, log_priors)
+
+    @documented
     def mahalanobis(self, X: Any, *, n_components: int | None = None) -> Floats:
-        """Return the (n, K) squared Mahalanobis distances to the class means."""
-        model, table, _ = self._prepare(X, None, n_components)
-        return finite(model.mahalanobis(table), model, table)
+        """Return the squared Mahalanobis distances to the class means.
+
+        {parameters}
+
+        Returns
+        -------
+        (n, K) array
+        """
+        rule, matrix, _ = self._prepare(X, None, n_components)
+        return rule.mahalanobis(matrix)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of rows, or of their weight, that `predict` gets right."""
+        """Return the share of rows, or of their weight, that `predict` gets right.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+        """
         return accuracy(self.predict(X), y, sample_weight)
 
-    def _left_out_scores(self, rows: LabelledRows) -> tuple[Floats, Mask]:
+    def _left_out_scores(self, rows: LabelledRows) -> Fit[tuple[Floats, Mask]]:
         raise NotImplementedError
 
     def leave_one_out(
@@ -126,77 +199,68 @@ class Classifier(Estimator[M]):
 
         The priors and the amount of shrinkage stay at their full-data values. This model need
         not be fitted, and does not change.
+
+        Parameters
+        ----------
+        X, y, sample_weight, progress
+            As for `fit`.
+
+        Returns
+        -------
+        LeaveOneOut
         """
         rows = read_rows(X, y, sample_weight)
+        gains = class_gains(self.costs, rows.classes)
         with reporting(progress):
-            return summarise(rows, *self._left_out_scores(rows))
+            (scores, closed_form), notices = self._left_out_scores(rows)
+        warn_of(notices)
+        return summarise(rows, scores, closed_form, gains)
 
     # Fitted values. The getters, as in RustyML, return None before a fit.
 
     @property
-    def classes_(self) -> Array:
-        """The sorted class labels."""
-        state = self._state
-        if state is not None and state.model is None and state.summary is not None:
-            return read_only(state.summary.moments.classes)
-        return read_only(self._fitted().classes)
-
-    @property
     def priors_(self) -> Floats:
-        return read_only(self._fitted().priors)
+        """The prior probability of each class."""
+        return read_only(self._solved().priors)
 
     @property
     def means_(self) -> Floats:
         """The (K, p) class means."""
-        return read_only(self._fitted().means)
-
-    def _columns(self) -> Columns:
-        state = self._state
-        if state is not None and state.summary is not None:
-            return columns_of(state.summary)
-        model = self._fitted()
-        return Columns(len(model.centre), model.names)
-
-    @property
-    def n_features_in_(self) -> int:
-        return self._columns().count
+        return read_only(self._solved().means)
 
     @property
     def feature_names_in_(self) -> Array:
         """The column names. Absent unless the model was fitted to a frame that has names."""
-        names = real_names(self._columns().names)
+        names = real_names(self._learnt().columns.names)
         if names is None:
             raise AttributeError("feature_names_in_ is absent: the fit had no column names")
         return read_only(np.array(names, dtype=object))
 
     def get_classes(self) -> Array | None:
+        """Return `classes_`, or None before a fit."""
         return None if self._state is None else self.classes_
 
     def get_priors(self) -> Floats | None:
+        """Return `priors_`, or None before a fit."""
         return None if self._state is None else self.priors_
 
     def get_means(self) -> Floats | None:
+        """Return `means_`, or None before a fit."""
         return None if self._state is None else self.means_
 
-    # scikit-learn's protocol.
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return self._state is not None
+    # scikit-learn's protocol. Only scikit-learn calls these, so only then is it imported.
 
     def __sklearn_clone__(self) -> Self:
-        clone = self._unfitted()
-        # Its two-class scorers turn (n, 2) scores into NaN, and its tools that read one class's
-        # score or weights are misled by the large term that LDA's classes have in common.
-        clone._is_clone = True
-        return clone
+        return self._unfitted()
 
     def get_metadata_routing(self) -> Any:
-        """Under metadata routing, take any `sample_weight` that is passed."""
+        """Tell scikit-learn's metadata routing to pass on any `sample_weight` and `classes`."""
         from sklearn.utils.metadata_routing import MetadataRequest
 
         request = MetadataRequest(owner=self._KIND)
         for method in (request.fit, request.partial_fit, request.score):
             method.add_request(param="sample_weight", alias=True)
+        request.partial_fit.add_request(param="classes", alias=True)
         return request
 
     def __sklearn_tags__(self) -> Any:
@@ -224,32 +288,14 @@ def accuracy(predicted: Array, y: Any, sample_weight: Any) -> float:
     return float(weights[right].sum() / weights.sum())
 
 
-def table_for(model: Model, X: Any) -> DataMatrix:
+def matrix_for(rule: GaussianRule, X: Any) -> DataMatrix:
     """Read the rows to predict."""
     # The usual case takes no detour, since it would double the time for one row.
     if (
         type(X) is np.ndarray
-        and X.shape[1:] == model.centre.shape
+        and X.shape[1:] == rule.centre.shape
         and X.dtype.kind == "f"
         and len(X)
     ):
         return DataMatrix.of_array(X)
-    return read_features(X, Columns(len(model.centre), model.names)).X
-
-
-def predicted_labels(
-    model: Model, table: DataMatrix, log_priors: Floats, gains: Floats | None = None
-) -> Array:
-    request = model.label_request if gains is None else model.label_request._replace(gains=gains)
-    labels = model.classify(table, request, log_priors)
-    if labels is None or request.labels is not model.classes:
-        return model.classes.take(finite(labels, model, table))
-    return labels
-
-
-def finite(result: Array | None, model: Model, table: DataMatrix) -> Array:
-    """Return a kernel's result, or explain why it has none."""
-    if result is None:
-        require_finite(table, model.names)
-        raise ComputationError("a row of X lies so far from the data that its scores overflow")
-    return result
+    return read_features(X, Columns(len(rule.centre), rule.names)).X

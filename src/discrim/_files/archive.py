@@ -15,12 +15,12 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from discrim._files.migrations import VERSION, migrate
 from discrim._files.replace import Path, replacing
 from discrim._types import Array
 from discrim.errors import ModelFileError
 
 FORMAT = "discrim"
-VERSION = 1
 
 
 def write(path: Path, content: dict[str, Any]) -> None:
@@ -67,12 +67,16 @@ def _read_header(file: BinaryIO, size: int) -> Any:
             raise ValueError("it is compressed, or declares more than it holds")
         text = _read_member(archive, "header").tobytes()
         header = json.loads(text)
-        if header["format"] != FORMAT or type(header["version"]) is not int:
+        if (
+            header["format"] != FORMAT
+            or type(header["version"]) is not int
+            or header["version"] < 1
+        ):
             raise ValueError("it names another format")
-        if header["version"] != VERSION:
+        if header["version"] > VERSION:
             raise ModelFileError(
                 f"the file has format version {header['version']}, and this release reads "
-                f"version {VERSION}; upgrade discrim"
+                f"versions up to {VERSION}; upgrade discrim"
             )
         unread = {entry.filename for entry in entries}
 
@@ -82,7 +86,7 @@ def _read_header(file: BinaryIO, size: int) -> Any:
             unread.remove(f"{node['member']}.npy")  # No member may fill memory twice.
             return _read_member(archive, node["member"])
 
-        return json.loads(text, object_hook=bring_in)["content"]
+        return migrate(json.loads(text, object_hook=bring_in)["content"], header["version"])
 
 
 def _read_member(archive: zipfile.ZipFile, name: str) -> Array:

@@ -10,6 +10,7 @@ from discrim._types import Array, Floats
 from discrim.errors import ModelFileError
 
 T = TypeVar("T")
+Tree = dict[str, Any]
 Shape = tuple[int | None, ...]
 
 
@@ -30,8 +31,6 @@ class Fields:
 
     def value(self, key: str, kind: type[T]) -> T:
         value = self.tree.get(key)
-        if isinstance(value, np.memmap):  # joblib maps a pickle's arrays, as when it feeds workers.
-            value = np.asarray(value)
         if type(value) is not kind:
             raise damaged(key)
         return value

@@ -1,21 +1,17 @@
-"""Statistics, with any rows that they keep, as trees for files and pickles.
+"""Statistics, with any rows that they keep, as trees.
 
 A change to what is written here needs a new format version, a migration and a fixture.
 """
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from discrim._data.matrices import SparseRows, Stored, as_matrix, copy_of
 from discrim._data.rows import LabelledRows
-from discrim._files.fields import Fields, damaged, plain_labels
+from discrim._files.fields import Fields, Tree, damaged, plain_labels
 from discrim._summary.moments import Moments
-from discrim._summary.summary import ClassSummary
-
-Tree = dict[str, Any]
+from discrim._summary.summary import ClassSummary, KeptRows
 
 
 def write_summary(summary: ClassSummary) -> Tree:
@@ -31,7 +27,7 @@ def write_summary(summary: ClassSummary) -> Tree:
         "units": moments.units,
         "eps": np.full(moments.n_features, moments.eps),
         "rows": None if summary.rows is None else _write_rows(summary.rows),
-        "parts": [write_summary(part) for part in summary.parts] or None,
+        "parts": [write_summary(part) for part in summary.by_class] or None,
     }
 
 
@@ -50,7 +46,7 @@ def _write_rows(rows: LabelledRows) -> Tree:
 
 def read_summary(fields: Fields) -> ClassSummary:
     moments = _read_moments(fields)
-    chunks = (_read_rows(fields.child("rows"), moments),) if fields.has("rows") else ()
+    source = KeptRows([_read_rows(fields.child("rows"), moments)]) if fields.has("rows") else None
     parts = []
     if fields.has("parts"):
         for k, child in enumerate(fields.children("parts", len(moments.classes))):
@@ -62,9 +58,9 @@ def read_summary(fields: Fields) -> ClassSummary:
                 own.classes.tolist() != moments.classes[k : k + 1].tolist()
             ):
                 raise damaged("parts")
-    if not (moments.is_full or chunks or parts):
+    if not (moments.is_full or source or parts):
         raise damaged("scatter")
-    return ClassSummary(moments, chunks, tuple(parts))
+    return ClassSummary(moments, source, tuple(parts))
 
 
 def _read_moments(fields: Fields) -> Moments:

@@ -12,24 +12,28 @@ from typing import NamedTuple
 import numpy as np
 
 from discrim import _progress
-from discrim._covariance.amounts import shrink, target_spread
+from discrim._covariance.by_class import ClassCovariances
 from discrim._covariance.shrunk import ShrunkCovariance
-from discrim._covariance.within import WithinCovariance, divisor, pooled, reciprocal
+from discrim._covariance.targets import TARGETS
+from discrim._covariance.within import WithinCovariance, divisor, pooled
 from discrim._data.matrices import slabs
 from discrim._data.rows import LabelledRows
 from discrim._kernels.lda.scatter import to_dense
-from discrim._kernels.lda.scores import LOG_PROBA
 from discrim._kernels.linalg.matmul import inner
-from discrim._models.linear import fit_linear
-from discrim._models.quadratic import Choice, ClassCovariances, build, choose
-from discrim._models.settings import Settings
-from discrim._rule.gaussian import LinearModel, Model, QuadraticModel
-from discrim._rule.scoring import Request
+from discrim._models.fit import Fit, check_sizes
+from discrim._models.linear import check_axis_count, fit_linear
+from discrim._models.parameters import LinearParameters, QuadraticParameters
+from discrim._models.quadratic import assemble, fit_quadratic
+from discrim._rule.gaussian import GaussianRule
+from discrim._rule.linear import LinearRule
+from discrim._rule.quadratic import QuadraticRule
+from discrim._rule.scoring import AS_LOG_PROBA
 from discrim._select.downdate import LEAST_REMAINDER, Removal, amplification, downdated_distances
-from discrim._summary.summary import ClassSummary, observe
+from discrim._select.rules import Given, class_target
+from discrim._summary.summary import ClassSummary, Needs, summarise
 from discrim._types import Floats, Indices, Mask
 from discrim.errors import ComputationError
-from discrim.options import Adaptive, Shrinkage
+from discrim.options import Adaptive, Manual
 
 
 class Scores(NamedTuple):
@@ -42,27 +46,28 @@ class TargetChange(NamedTuple):
     shares: Floats  # For each row: what is left of that diagonal without it.
 
 
-def linear(
-    rows: LabelledRows, summary: ClassSummary, settings: Settings, model: LinearModel
-) -> Scores:
-    """Return the scores, and the rows that the closed form gave."""
-    settings = settings._replace(shrinkage=model.shrinkage, n_components=None, min_class_size=1)
-    within = pooled(summary, settings.unbiased)
-    alpha, target = model.shrinkage.alpha, model.shrinkage.target
-    covariance = shrink(within, alpha, target_spread(within, target), settings.ridge)
+def linear(rows: LabelledRows, summary: ClassSummary, settings: LinearParameters) -> Fit[Scores]:
+    model, notices = fit_linear(summary, settings)
+    settings = settings._with(shrinkage=model.shrinkage, n_components=None, min_class_size=1)
+    within, rank = pooled(summary, settings.unbiased), settings.reduced_rank
+    alpha, target = model.shrinkage.alpha, TARGETS[model.shrinkage.target]
     scores = _blank(rows)
-    if settings.pca_components is None and _has_closed_form(covariance):
+    if rank is not None:
+        check_axis_count(rank, len(model.classes), len(model.centre), "reduced_rank")
+    covariance = Given(model.shrinkage).for_pool(within, settings.ridge, 0.0, None).covariance
+    if settings.pca_components is None and rank is None and _has_closed_form(covariance):
         size = divisor(summary, settings.unbiased)
-        identity_part = settings.ridge + alpha * (target == "identity")
         for k, picks in _groups(rows):
             removal = Removal.of(rows, picks, size)
             residuals = _residuals(rows, picks, model.means[k], within)
             lost = removal.weights * removal.growth / size
             change = None
             if (added := covariance.added) is not None:
-                squares = identity_part * _mean_square(residuals, within.mean_spread(), added)
-                if target == "diagonal":
-                    squares += alpha * np.square(residuals * reciprocal(added))
+                squares = alpha * target.of_rows(residuals, within, added)
+                if settings.ridge:
+                    squares += settings.ridge * TARGETS["identity"].of_rows(
+                        residuals, within, added
+                    )
                 change = TargetChange(added, 1 - lost[:, None] * squares)
             distances, sound = _linear_distances(
                 model, k, removal, residuals, covariance.share * lost, change
@@ -71,15 +76,16 @@ def linear(
             scores.values[picks] = model.log_priors - distances / 2
             scores.sound[picks] = sound & removal.possible
 
-    def refit(rest: LabelledRows, priors: tuple[float, ...], _: Indices) -> Model:
-        return fit_linear(observe(rest), settings._replace(priors=priors))
+    def refit(rest: LabelledRows, priors: tuple[float, ...], _: Indices) -> GaussianRule:
+        other = fit_linear(summarise(rest), settings._with(priors=priors)).rule
+        return other if rank is None else other.reduced(min(rank, len(other.axes.directions)))
 
     _refit_unsound(rows, model, scores, refit)
-    return scores
+    return Fit(scores, notices)
 
 
 def _linear_distances(
-    model: LinearModel,
+    model: LinearRule,
     k: int,
     removal: Removal,
     residuals: Floats,
@@ -87,7 +93,7 @@ def _linear_distances(
     change: TargetChange | None,
 ) -> tuple[Floats, Mask]:
     """For rows of class k."""
-    gaps, between = model.rule.gaps_from(k)
+    gaps, between = model.scorer.gaps_from(k)
     white = model.whitener.whiten(residuals)
     leverage = np.square(white).sum(axis=1)
     beta, sound = amplification(loss, leverage)
@@ -105,12 +111,12 @@ def _linear_distances(
 
 
 def quadratic_closed_form(
-    rows: LabelledRows, classes: ClassCovariances, choices: Sequence[Choice], model: QuadraticModel
+    rows: LabelledRows, classes: ClassCovariances, choices: Sequence[Manual], model: QuadraticRule
 ) -> Scores:
     scores = _blank(rows)
     covariances = [
-        shrink(classes.withins[k], alpha, classes.target(k, target))
-        for k, (alpha, target) in enumerate(choices)
+        classes.shrunk(k, amount.alpha, class_target(classes, k, amount))
+        for k, amount in enumerate(choices)
     ]
     if not all(_has_closed_form(covariance) for covariance in covariances):
         return scores
@@ -142,25 +148,23 @@ def quadratic_closed_form(
 def _class_shares(
     classes: ClassCovariances,
     k: int,
-    choice: Choice,
+    choice: Manual,
     removal: Removal,
     weights: Floats,
     residuals: Floats,
 ) -> Floats:
     """What is left of each variance in class k's target, at the full-data divisor."""
-    target = classes.target(k, choice.target)
-    if choice.target == "identity":
-        squares = _mean_square(residuals, float(target[0]), target)
-    else:
-        squares = np.square(residuals * reciprocal(target))
-    in_target = removal.weights / classes.pool_divisor if choice.target == "pooled" else weights
+    within = classes.pool if choice.pooled else classes.withins[k]
+    within = within if within.n_varying else classes.pool
+    squares = TARGETS[choice.target].of_rows(residuals, within, class_target(classes, k, choice))
+    in_target = removal.weights / classes.pool_divisor if choice.pooled else weights
     shares: Floats = 1 - (in_target * removal.growth)[:, None] * squares
     shares *= ((1 - weights) / (1 - in_target))[:, None]
     return shares
 
 
 def _class_distances(
-    model: QuadraticModel,
+    model: QuadraticRule,
     k: int,
     residuals: Floats,
     gaps: Floats,
@@ -192,30 +196,25 @@ def _class_distances(
 
 
 def quadratic(
-    rows: LabelledRows, classes: ClassCovariances, choices: Sequence[Choice], model: QuadraticModel
-) -> Scores:
-    """Return the scores, and the rows that the closed form gave."""
+    rows: LabelledRows, summary: ClassSummary, settings: QuadraticParameters
+) -> Fit[Scores]:
+    model, notices = fit_quadratic(summary, settings)
+    classes = ClassCovariances(summary, settings.pooling, settings.unbiased)
 
-    def refit(rest: LabelledRows, priors: tuple[float, ...], present: Indices) -> Model:
-        settings = classes.settings._replace(priors=priors)
-        others = ClassCovariances(observe(rest, per_class=True), settings)
-        kept = [others.feasible(k, choices[old]) for k, old in enumerate(present)]
+    def refit(rest: LabelledRows, priors: tuple[float, ...], present: Indices) -> GaussianRule:
+        from discrim._models.quadratic_cv import regular_again
+
+        others = summarise(rest, Needs(class_scatters=True))
+        check_sizes(others.moments, settings.unbiased)
+        kept = Given(*(model.shrinkages[k] for k in present))
+        choices = kept.for_classes(ClassCovariances(others, settings.pooling, settings.unbiased))
         if isinstance(settings.shrinkage, Adaptive):  # A class may have become singular.
-            kept = [
-                choice if choice.alpha else _still_regular(others, k, choice)
-                for k, choice in enumerate(kept)
-            ]
-        return build(others, kept)
+            regular_again(choices)
+        return assemble(choices, priors).rule
 
-    scores = quadratic_closed_form(rows, classes, choices, model)
+    scores = quadratic_closed_form(rows, classes, model.shrinkages, model)
     _refit_unsound(rows, model, scores, refit)
-    return scores
-
-
-def _still_regular(classes: ClassCovariances, k: int, unshrunk: Choice) -> Choice:
-    if classes.is_regular(classes.whiten(k, unshrunk)):
-        return unshrunk
-    return choose(classes, k, Shrinkage.Adaptive)[0]
+    return Fit(scores, notices)
 
 
 def _blank(rows: LabelledRows) -> Scores:
@@ -246,17 +245,11 @@ def _residuals(
     return to_dense(rows.X.take(picks).adjusted(mean, None, varies))
 
 
-def _mean_square(residuals: Floats, unit: float, added: Floats) -> Floats:
-    """Each row's mean square over each added variance. `unit` keeps the squares in range."""
-    means = np.square(residuals / unit).mean(axis=1, keepdims=True)
-    return means * np.square(unit * reciprocal(added))  # type: ignore[no-any-return]
-
-
 def _refit_unsound(
     rows: LabelledRows,
-    model: Model,
+    model: GaussianRule,
     scores: Scores,
-    refit: Callable[[LabelledRows, tuple[float, ...], Indices], Model],
+    refit: Callable[[LabelledRows, tuple[float, ...], Indices], GaussianRule],
 ) -> None:
     unsound = np.flatnonzero(~scores.sound).tolist()
     for done, i in enumerate(unsound):
@@ -271,7 +264,7 @@ def _refit_unsound(
             continue
         with _progress.reporting(None):
             other = refit(rest, tuple(model.priors[present].tolist()), present)
-        values = other.classify(rows.X.between(i, i + 1), Request(LOG_PROBA), other.log_priors)
+        values = other.classify(rows.X.between(i, i + 1), AS_LOG_PROBA, other.log_priors)
         if values is None:
             raise ComputationError(f"the scores of row {i} overflow once it is left out")
         scores.values[i, present] = values[0]

@@ -6,19 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from discrim._covariance.amounts import InTargetUnits, target_spread
+from discrim._covariance.amounts import InTargetUnits
 from discrim._covariance.residuals import Residuals
+from discrim._covariance.targets import TARGETS
 from discrim._covariance.within import WithinCovariance
 from discrim._kernels.data.matrix import DataMatrix
 from discrim._kernels.linalg.matmul import inner, matmul
 from discrim._solve.factor import descending_eigh
-from discrim._solve.null_space import Separators, separator_warning
+from discrim._solve.null_space import Separators
+from discrim._solve.route import Solution
 from discrim._solve.sample_space import principal_axes
-from discrim._solve.solvers import Solution
-from discrim._solve.whitener import SubspaceWhitener, Whitener
-from discrim._summary.summary import ClassSummary, observe
+from discrim._solve.whitener import SubspaceWhitener
+from discrim._summary.summary import ClassSummary, summarise
 from discrim._types import EPS, Floats
-from discrim.errors import ComputationError, InvalidInputError, SeparatorWarning
+from discrim.errors import ComputationError, InvalidInputError
 
 
 class Components:
@@ -33,7 +34,7 @@ class Components:
             )
         total = summary.without_classes()
         within = WithinCovariance(total, 1 / moments.total)
-        scaled = InTargetUnits(within, target_spread(within, "identity"))
+        scaled = InTargetUnits(within, TARGETS["identity"].spread(within))
         if scaled.is_wide:
             variances, basis = principal_axes(scaled.residuals, scaled.second_moment, count)
         else:
@@ -48,7 +49,7 @@ class Components:
             )
         self._basis = np.ascontiguousarray(basis[:count]) * (within.spread > 0)
         self._scales = scaled.scales
-        self._total, self._spread = total, within.spread
+        self._total, self.spread = total, within.spread
         self.summary = self._reduce(summary)
 
     def project(self, points: Floats) -> Floats:
@@ -61,9 +62,8 @@ class Components:
                 self._basis
             )
             table, exact = DataMatrix.of_array(scores.T), np.dtype(np.float64)
-            reduced = observe(replace(rows, X=table, dtype=exact, eps=EPS, names=None))
-            reduced.moments.counts = summary.moments.counts
-            return reduced
+            reduced = summarise(replace(rows, X=table, dtype=exact, eps=EPS, names=None))
+            return replace(reduced, moments=replace(reduced.moments, counts=summary.moments.counts))
         moments = summary.full
         directions = self._basis * self._scales * (1.0 if moments.units is None else moments.units)
         scatter = inner(matmul(directions, moments.scatter), directions)
@@ -83,26 +83,12 @@ class Components:
     def lift(self, solution: Solution) -> Solution:
         scales, basis = self._scales, self._basis
 
-        def make_whitener() -> Whitener:
-            whitener = solution.make_whitener()
-            whitening = np.ascontiguousarray(whitener.whiten(np.eye(len(basis))).T)
-            return SubspaceWhitener(
-                whitening, whitener.covariance, scales, basis, fills_space=False
-            )
-
-        directions, levels = solution.separators
-        separators = Separators(matmul(directions, basis) * scales, levels)
-        notices = [
-            separator_warning(separators, self._spread, self._total.moments.names)
-            if isinstance(notice, SeparatorWarning)
-            else notice
-            for notice in solution.notices
-        ]
-        return Solution(
-            matmul(solution.coefficients, basis) * scales,
-            self._spread,
-            make_whitener,
-            separators,
-            notices,
-            solution.rank,
+        reduced = solution.factors.whitener
+        whitening = np.ascontiguousarray(reduced.whiten(np.eye(len(basis))).T)
+        core, (directions, levels) = reduced.covariance.expanded(), solution.separators
+        return solution._replace(
+            coefficients=matmul(solution.coefficients, basis) * scales,
+            separators=Separators(matmul(directions, basis) * scales, levels),
+            factors=SubspaceWhitener.of(whitening, core, scales, basis, fills_space=False),
+            span=None,
         )

@@ -38,7 +38,7 @@ def class_gains(costs: Costs, classes: Array) -> Floats | None:
         return None
     labels = classes.tolist()
     if isinstance(costs, dict):
-        if any(side.keys() != set(labels) for side in (costs, *costs.values())):
+        if any(side != set(labels) for side in (set(costs), *map(set, costs.values()))):
             raise InvalidParameterError("costs", "its rows and columns must name the classes")
         costs = tuple(tuple(costs[true][predicted] for predicted in labels) for true in labels)
     if len(costs) != len(labels):

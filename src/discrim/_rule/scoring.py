@@ -11,7 +11,7 @@ from discrim._data.matrices import slabs
 from discrim._kernels.data import sparse
 from discrim._kernels.data.matrix import DataMatrix
 from discrim._kernels.lda.scatter import to_dense
-from discrim._kernels.lda.scores import LABELS, VALUES, Scorer
+from discrim._kernels.lda.scores import LABELS, LOG_PROBA, PROBA, VALUES, Scorer
 from discrim._kernels.linalg.matmul import inner, matmul
 from discrim._lazy import lazy
 from discrim._solve.null_space import Separators
@@ -29,7 +29,7 @@ class Request(NamedTuple):
     gains: Floats | None = None
 
 
-AS_VALUES = Request(VALUES)
+AS_VALUES, AS_PROBA, AS_LOG_PROBA = Request(VALUES), Request(PROBA), Request(LOG_PROBA)
 Answer = tuple[Array | None, Mask | None]
 """The output, or None if a score was not finite; and the close calls, if they were asked for."""
 
@@ -40,7 +40,7 @@ def by_number(classes: int) -> Request:
 
 
 def _in_slabs(
-    table: DataMatrix,
+    X: DataMatrix,
     width: int,
     scores_of: Callable[[DataMatrix], Floats | None],
     request: Request,
@@ -49,11 +49,11 @@ def _in_slabs(
     margin: float = 0.0,
 ) -> Answer:
     """Finish scores that the fused kernel cannot make itself."""
-    n, finisher = table.shape[0], Scorer.given(len(offsets))
+    n, finisher = X.shape[0], Scorer.given(len(offsets))
     result, close = None, np.zeros(n, bool) if margin else None
     for part in slabs(n, width, 2**20):
         with np.errstate(invalid="ignore", over="ignore"):
-            scores = scores_of(table.between(part.start, part.stop))
+            scores = scores_of(X.between(part.start, part.stop))
         if scores is None:
             return None, None
         piece, near = finisher.run(
@@ -73,43 +73,41 @@ class Affine:
     """The scores (x − centre) weights', after a score of zero if `leading_zero` is set."""
 
     def __init__(self, centre: Floats, weights: Floats, leading_zero: bool = False) -> None:
-        self._centre, self._weights, self._leading_zero = centre, weights, leading_zero
+        self.centre, self.weights, self._leading_zero = centre, weights, leading_zero
 
     @lazy
     def _scorer(self) -> Scorer:
-        return Scorer.linear(self._centre, np.ascontiguousarray(self._weights), self._leading_zero)
+        return Scorer.linear(self.centre, np.ascontiguousarray(self.weights), self._leading_zero)
 
     @lazy
     def _by_feature(self) -> tuple[Floats, Floats]:
         weights = np.ascontiguousarray(
-            np.pad(self._weights, ((int(self._leading_zero), 0), (0, 0))).T
+            np.pad(self.weights, ((int(self._leading_zero), 0), (0, 0))).T
         )
-        return weights, matmul(self._centre[None], weights)
+        return weights, matmul(self.centre[None], weights)
 
-    def run(
-        self, table: DataMatrix, request: Request, offsets: Floats, margin: float = 0.0
-    ) -> Answer:
-        if not table.is_sparse:
+    def run(self, X: DataMatrix, request: Request, offsets: Floats, margin: float = 0.0) -> Answer:
+        if not X.is_sparse:
             output, labels, gains = request
-            return self._scorer.run(table, output, 1.0, offsets, margin, labels, gains)
+            return self._scorer.run(X, output, 1.0, offsets, margin, labels, gains)
         weights, at_centre = self._by_feature
         return _in_slabs(
-            table, len(offsets), lambda part: sparse.times(part, weights) - at_centre,
+            X, len(offsets), lambda part: sparse.times(part, weights) - at_centre,
             request, 1.0, offsets, margin,
         )  # fmt: skip
 
-    def values(self, table: DataMatrix) -> Floats | None:
-        if not len(self._weights):  # A row of zeros still lets a NaN in the input show.
-            probe = Affine(self._centre, np.zeros((1, len(self._centre)))).values(table)
+    def values(self, X: DataMatrix) -> Floats | None:
+        if not len(self.weights):  # A row of zeros still lets a NaN in the input show.
+            probe = Affine(self.centre, np.zeros((1, len(self.centre)))).values(X)
             return None if probe is None else probe[:, :0]
-        return self.run(table, AS_VALUES, np.zeros(len(self._weights)))[0]
+        return self.run(X, AS_VALUES, np.zeros(len(self.weights)))[0]
 
 
-class LinearRule:
+class LinearScorer:
     """Linear discriminant scores about the training mean, less the first class's score.
 
     When the means lie far apart, those scores are large and their differences lose digits. Rows
-    with a close call are then scored again, about the class that won.
+    whose two best scores are close are then scored again, about the mean of the class that won.
     """
 
     def __init__(
@@ -137,23 +135,23 @@ class LinearRule:
         parts = (self._offsets, self._coefficients, self._separators.levels)
         return self.gaps(*(part - part[k] for part in parts))
 
-    def run(self, table: DataMatrix, request: Request, log_priors: Floats) -> Array | None:
+    def run(self, X: DataMatrix, request: Request, log_priors: Floats) -> Array | None:
         margin = self._margins[request.output == LABELS and request.gains is None]
         known_priors, biases = self._last_biases
         if log_priors is not known_priors:
             biases = self.intercepts + log_priors
             self._last_biases = log_priors, biases
-        result, close = self._affine.run(table, request, biases, margin)
+        result, close = self._affine.run(X, request, biases, margin)
         if close is not None and result is not None and close.any():
-            return self._rescore(table, request, log_priors, result, close)
+            return self._rescore(X, request, log_priors, result, close)
         return result
 
     def _rescore(
-        self, table: DataMatrix, request: Request, log_priors: Floats, result: Array, close: Mask
+        self, X: DataMatrix, request: Request, log_priors: Floats, result: Array, close: Mask
     ) -> Array | None:
         rows = np.flatnonzero(close)
         numbers = by_number(len(log_priors))
-        winners, _ = self._affine.run(table.take(rows), numbers, self.intercepts + log_priors)
+        winners, _ = self._affine.run(X.take(rows), numbers, self.intercepts + log_priors)
         assert winners is not None
         for k in np.flatnonzero(np.bincount(winners)).tolist():
             weights, squares = self.gaps_from(k)
@@ -161,7 +159,7 @@ class LinearRule:
             rounding = (mean - self._centre) - self._offsets[k]
             biases = log_priors - squares / 2 + inner(rounding[None], weights)[0]
             picks = rows[winners == k]
-            again, _ = Affine(mean, weights).run(table.take(picks), request, biases)
+            again, _ = Affine(mean, weights).run(X.take(picks), request, biases)
             if again is None:
                 return None
             result[picks] = again
@@ -203,17 +201,17 @@ class Distances:
     def _affines(self) -> list[Affine | None]:
         return [None if matrix is None else Affine(self._centre, matrix) for matrix in self._maps]
 
-    def _step_by_step(self, table: DataMatrix) -> Floats | None:
+    def _step_by_step(self, X: DataMatrix) -> Floats | None:
         columns = []
         for whitener, affine, targets in zip(
             self._whiteners, self._affines, self._targets, strict=True
         ):
             if affine is None:
-                points = to_dense(table.adjusted(self._centre))
+                points = to_dense(X.adjusted(self._centre))
                 white = np.hstack(
                     [whitener.whiten(points), inner(points, self._separators.directions)]
                 )
-            elif (values := affine.values(table)) is None:
+            elif (values := affine.values(X)) is None:
                 return None
             else:
                 white = values
@@ -225,13 +223,11 @@ class Distances:
             columns.append(distances)
         return np.hstack(columns)
 
-    def run(
-        self, table: DataMatrix, request: Request, factor: float, offsets: Floats
-    ) -> Array | None:
+    def run(self, X: DataMatrix, request: Request, factor: float, offsets: Floats) -> Array | None:
         """Answer for the scores factor × distances + offsets."""
         width = self._targets[0].shape[1]
-        if not (table.is_sparse and width) and self._fused is not None:
+        if not (X.is_sparse and width) and self._fused is not None:
             output, labels, gains = request
-            return self._fused.run(table, output, factor, offsets, 0.0, labels, gains)[0]
+            return self._fused.run(X, output, factor, offsets, 0.0, labels, gains)[0]
         width = max(width, len(offsets))
-        return _in_slabs(table, width, self._step_by_step, request, factor, offsets)[0]
+        return _in_slabs(X, width, self._step_by_step, request, factor, offsets)[0]

@@ -1,0 +1,5 @@
+"""Choose how far to shrink: by a given amount, by a formula, or by held-out scores."""
+
+from discrim._select.rules import Choice, ClassChoices, Rule, factor_classes
+
+__all__ = ["Choice", "ClassChoices", "Rule", "factor_classes"]

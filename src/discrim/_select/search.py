@@ -13,11 +13,12 @@ from discrim._covariance.within import WithinCovariance
 from discrim._data.matrices import slabs
 from discrim._kernels.linalg.eigen import eigh
 from discrim._kernels.linalg.matmul import inner
+from discrim._policy import ALPHAS, THIN_RATIO
 from discrim._select.downdate import Removal, amplification, downdated_distances
-from discrim._summary.summary import THIN_RATIO, ClassSummary
+from discrim._summary.summary import ClassSummary, KeptRows
 from discrim._types import Floats
 
-GRID = np.array([1e-6, 1e-5, 1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 1.0])
+GRID = np.array(ALPHAS)
 
 
 def best_on_grid(errors: Floats, preferred: float) -> float:
@@ -59,7 +60,7 @@ def _without_repeats(scaled: InTargetUnits) -> InTargetUnits:
     rows = summary.rows.distinct(THIN_RATIO * scaled.size + len(summary.moments.classes))
     if rows is None or len(rows.codes) == summary.moments.n_rows:
         return scaled
-    summary = ClassSummary(replace(summary.moments, counts=rows.counts), (rows,))
+    summary = ClassSummary(replace(summary.moments, counts=rows.counts), KeptRows([rows]))
     return InTargetUnits(WithinCovariance(summary, scaled.within.class_weights), scaled.target)
 
 

@@ -49,7 +49,7 @@ def on_matrix(covariance: ShrunkCovariance, points: Floats) -> Floats | None:
     """Iterate on the correlation matrix. Return None unless the scores are accurate."""
     rhs = covariance.kept(points * covariance.scales)
     solutions, report, inverse_norm = _iterate(
-        covariance.matrix(), rhs, SHORT_CAP + covariance.size // 4
+        covariance.correlation, rhs, SHORT_CAP + covariance.size // 4
     )
     radius = np.sqrt(np.abs((solutions * rhs)[:-1].sum(axis=1)).max())
     error = report["residual_norm"][:-1].max() * np.sqrt(inverse_norm) * (1 + radius)
@@ -84,7 +84,7 @@ def on_rows(covariance: ShrunkCovariance, points: Floats, last_resort: bool) -> 
 
     The last of the points is the overall mean, which may lie outside the range of C.
     """
-    residuals, lift = covariance.residuals, covariance.lift
+    residuals, lift = covariance.residuals(), covariance.lift
     assert residuals is not None
     n, shrunk = residuals.shape[0], covariance.added is not None
 
@@ -123,10 +123,10 @@ def on_rows(covariance: ShrunkCovariance, points: Floats, last_resort: bool) -> 
 
 
 def preconditioned(
-    covariance: ShrunkCovariance, whitener: Whitener, points: Floats, refined: bool
+    covariance: ShrunkCovariance, whitener: Whitener, points: Floats, on_rows: bool
 ) -> Floats:
     """Iterate on the whitened covariance, which is near I."""
-    matrix = None if refined or covariance.is_wide else covariance.matrix()
+    matrix = None if on_rows else covariance.correlation
 
     def apply(directions: Floats) -> Floats:
         weights = covariance.kept(whitener.adjoint(directions) * covariance.spread)

@@ -17,16 +17,13 @@ from discrim._kernels.lda.scatter import to_dense
 from discrim._kernels.linalg.matmul import inner, matmul
 from discrim._kernels.linalg.svd import right_svd
 from discrim._names import Names, listed, real_names
+from discrim._policy import ENOUGH_ROWS, LUCK, MANY_COLUMNS, PROBE_ROWS
 from discrim._summary.moments import Moments
 from discrim._summary.summary import ClassSummary
 from discrim._types import Floats, Indices
 from discrim.errors import ConditioningWarning, DiscrimWarning, SeparatorWarning
 
 SPREAD_PER_GAP = 1e-4
-ENOUGH_ROWS = 20  # With this many degrees of freedom, a single column does not separate by luck.
-LUCK = 0.01  # Unless more columns than this are expected to.
-PROBE_ROWS = 32
-MANY_COLUMNS = 12
 DOUBTFUL_GAP = 1e-3  # In noise floors: a gap that a direction of exactly no spread cannot show.
 
 
@@ -41,16 +38,17 @@ def no_separators(offsets: Floats) -> Separators:
 
 def find_separators(
     covariance: ShrunkCovariance, offsets: Floats, null: Floats | None, radius: float
-) -> tuple[Separators, list[DiscrimWarning]]:
+) -> tuple[Separators, bool]:
     """Look at the dropped columns, and at the `null` directions of the correlation matrix.
 
-    `radius` bounds the whitened means, by which errors in `null` are multiplied.
+    `radius` bounds the whitened means, by which errors in `null` are multiplied. Also return
+    whether some direction is in doubt, for want of rows to measure it on.
     """
     within = covariance.within
     evidence = within.summary.evidence(within.n_varying)
     candidates = np.empty((0, offsets.shape[1]))
     floors, spread_per_gap = np.empty(0), SPREAD_PER_GAP
-    notices: list[DiscrimWarning] = []
+    doubtful = False
     if covariance.keep is not None and evidence >= min(within.n_varying, ENOUGH_ROWS):
         apart = np.ptp(offsets, axis=0) > GAP_OVER_NOISE * within.noise
         columns = np.flatnonzero(apart & (covariance.spread == 0))
@@ -71,11 +69,8 @@ def find_separators(
         gaps = np.ptp(inner(points, null), axis=0)
         apart = gaps > GAP_OVER_NOISE * floor
         explained = np.sqrt(np.square(null * covariance.noise).sum(axis=1))
-        if (
-            not covariance.exact
-            and (gaps > np.maximum(DOUBTFUL_GAP * floor, explained))[~apart].any()
-        ):
-            notices.append(unresolved())
+        unexplained = (gaps > np.maximum(DOUBTFUL_GAP * floor, explained))[~apart].any()
+        doubtful = not covariance.exact and bool(unexplained)
         oblique = covariance.widened(null[apart]) * covariance.scales
         candidates = np.concatenate([candidates, oblique])
         floors = np.concatenate([floors, np.full(len(oblique), floor)])
@@ -86,11 +81,7 @@ def find_separators(
         for s in range(len(floors))
     ]
     separators = Separators(candidates[decisive], np.ascontiguousarray(levels[:, decisive]))
-    if any(decisive):
-        notices.append(
-            separator_warning(separators, covariance.spread, within.summary.moments.names)
-        )
-    return separators, notices
+    return separators, doubtful
 
 
 def _discrete_columns(summary: ClassSummary) -> int:
@@ -141,11 +132,20 @@ def _decide(direction: Floats, levels: Floats, least_gap: float, spread_per_gap:
     return True
 
 
-def unresolved() -> ConditioningWarning:
-    return ConditioningWarning(
-        "some combination of columns has too little spread for one pass over the rows to "
-        "measure, so the results may be inaccurate; use `fit`, a shrinkage, or fewer columns"
-    )
+def notices_for(
+    separators: Separators, spread: Floats, names: Names | None, doubtful: bool
+) -> list[DiscrimWarning]:
+    notices: list[DiscrimWarning] = []
+    if len(separators.directions):
+        notices.append(separator_warning(separators, spread, names))
+    if doubtful:
+        notices.append(
+            ConditioningWarning(
+                "some combination of columns has too little spread for one pass over the rows to "
+                "measure, so the results may be inaccurate; use `fit`, a shrinkage, or fewer columns"
+            )
+        )
+    return notices
 
 
 def separator_warning(

@@ -16,8 +16,9 @@ from discrim._data.matrices import slabs
 from discrim._kernels.linalg.matmul import inner, matmul
 from discrim._kernels.linalg.svd import svd
 from discrim._lazy import lazy
+from discrim._solve import iterative
 from discrim._solve.factor import Factors, descending_eigh, factorise
-from discrim._solve.whitener import SubspaceWhitener, spectral_whitener
+from discrim._solve.whitener import SubspaceWhitener
 from discrim._types import EPS, Floats
 from discrim.errors import ComputationError
 from discrim.options import DiscriminantSolver
@@ -29,11 +30,12 @@ REFUSE_ABOVE = 1e15
 class SampleSpace:
     """As an operator, this class is G, plus I where there is shrinkage."""
 
-    exact = True
+    exact = needs_rows = True
+    null, doubtful = None, False  # On wide data, the null space says nothing about the classes.
 
     def __init__(self, covariance: ShrunkCovariance, solver: DiscriminantSolver) -> None:
         within, added = covariance.within, covariance.added
-        self._solver = solver
+        self.covariance, self._solver = covariance, solver
         self.shrunk = added is not None
         self.scales, residuals = covariance.in_added_units()
         self._residuals = residuals
@@ -78,6 +80,8 @@ class SampleSpace:
 
     def solve(self, points: Floats) -> Floats:
         """points Σ⁺, without building the basis unless accuracy calls for it."""
+        if self._solver is DiscriminantSolver.LSQR:
+            return iterative.preconditioned(self.covariance, self.whitener, points, on_rows=True)
         if not self.shrunk and self.factors.refined:
             return self.whitener.solve(points)
         points = points * self.scales
@@ -93,19 +97,33 @@ class SampleSpace:
 
     @lazy
     def whitener(self) -> SubspaceWhitener:
-        """The covariance by its eigenvectors, from which no training row can be read back."""
+        """The covariance by its eigenvectors."""
         if self.shrunk:
             variances, basis = principal_axes(self._residuals, self._gram, None)
-            return spectral_whitener(1 + variances, self.scales, basis, fills_space=True)
+            return self._spectral(1 + variances, basis)
         if not self.factors.refined:
             variances, basis = principal_axes(self._residuals, self._gram, self.rank)
-            return spectral_whitener(variances, self.scales, basis, fills_space=False)
+            return self._spectral(variances, basis)
         # G has lost the small variances, so measure them on the rows.
         basis = self._residuals.backward(self.factors.whitening)
         turn, spreads, _ = svd(self._residuals.forward(basis))
         for part in slabs(basis.shape[1], len(basis)):
             basis[:, part] = matmul(turn, basis[:, part])
-        return spectral_whitener(np.square(spreads), self.scales, basis, fills_space=False)
+        return self._spectral(np.square(spreads), basis)
+
+    def _spectral(self, variances: Floats, basis: Floats) -> SubspaceWhitener:
+        whitening, core = np.diag(variances**-0.5), np.diag(variances)
+        return SubspaceWhitener.of(whitening, core, self.scales, basis, fills_space=self.shrunk)
+
+    def is_narrower_than(self, spread: float) -> bool:
+        """Wide data has no spread at all in most directions, which is another matter."""
+        return False
+
+    def log_det(self) -> float:
+        """For a shrunk covariance, which has full rank on the columns that it keeps."""
+        assert self.covariance.added is not None
+        units = np.log(self.covariance.kept(self.covariance.added)).sum()
+        return 2 * float(units - np.log(self.whitener.whitening.diagonal()).sum())
 
 
 def principal_axes(residuals: Residuals, gram: Floats, count: int | None) -> tuple[Floats, Floats]:

@@ -1,25 +1,37 @@
-"""A factored covariance: the map that whitens it, which is all that a fitted model keeps of it."""
+"""A factored covariance as plain data. It is all that a fitted model keeps of its covariance."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
+from discrim._covariance.compact import CompactCovariance
 from discrim._covariance.within import reciprocal
-from discrim._kernels.linalg.matmul import inner, matmul, outer
+from discrim._kernels.linalg.matmul import inner, matmul
 from discrim._lazy import lazy
-from discrim._memory import require_room
+from discrim._record import Record
 from discrim._types import Floats
 
 
+class Factorable(Protocol):
+    """A whitener, or a covariance whose whitener is costly and so is built on first use."""
+
+    @property
+    def whitener(self) -> Whitener: ...
+
+
 @dataclass(eq=False, repr=False)
-class Whitener:
-    """The covariance of the features themselves: `whitening` (r, p) turns it into I."""
+class Whitener(Record):
+    """`whitening`, of shape (rank, p), turns the covariance Σ into I."""
 
     whitening: Floats
-    make_covariance: Callable[[], Floats]
+    covariance: CompactCovariance
+
+    @property
+    def whitener(self) -> Whitener:
+        return self
 
     @property
     def rank(self) -> int:
@@ -46,13 +58,10 @@ class Whitener:
         assert self.matrix is not None
         return np.square(self.matrix * units).sum(axis=0)  # type: ignore[no-any-return]
 
-    def covariance(self) -> Floats:
-        return self.make_covariance()
-
 
 @dataclass(eq=False, repr=False)
 class SubspaceWhitener(Whitener):
-    """The covariance of m coordinates, (x × scales) basis', for an orthonormal basis (m, p).
+    """`whitening` applies to m coordinates, (x × scales) basis', for an orthonormal basis (m, p).
 
     Outside the basis there is no variance, or with `fills_space` a variance of 1.
     """
@@ -60,6 +69,13 @@ class SubspaceWhitener(Whitener):
     scales: Floats
     basis: Floats
     fills_space: bool
+
+    @staticmethod
+    def of(
+        whitening: Floats, core: Floats, scales: Floats, basis: Floats, fills_space: bool
+    ) -> SubspaceWhitener:
+        covariance = CompactCovariance(core, reciprocal(scales), basis, fills_space)
+        return SubspaceWhitener(whitening, covariance, scales, basis, fills_space)
 
     @property
     def rank(self) -> int:
@@ -89,25 +105,3 @@ class SubspaceWhitener(Whitener):
             return super().precision_diagonal(units)
         change = np.square(matmul(self.whitening, self.basis)) - np.square(self.basis)
         return (1 + change.sum(axis=0)) * np.square(self.scales * units)  # type: ignore[no-any-return]
-
-    def covariance(self) -> Floats:
-        require_room(len(self.scales), 2, "the model does not need its covariance")
-        inside = self.make_covariance()
-        if self.fills_space:
-            inside = inside - np.eye(len(inside))
-        result = outer(matmul(inside, self.basis), self.basis)
-        result.ravel()[:: len(result) + 1] += self.fills_space
-        spread = reciprocal(self.scales)
-        with np.errstate(over="ignore"):
-            result *= spread
-            result *= spread[:, None]
-        return result
-
-
-def spectral_whitener(
-    variances: Floats, scales: Floats, basis: Floats, fills_space: bool
-) -> SubspaceWhitener:
-    """The whitener whose basis holds the eigenvectors."""
-    return SubspaceWhitener(
-        np.diag(variances**-0.5), lambda: np.diag(variances), scales, basis, fills_space
-    )

@@ -16,6 +16,7 @@ from discrim._kernels.linalg.cholesky import scale_both_sides
 from discrim._kernels.linalg.matmul import outer
 from discrim._lazy import lazy
 from discrim._memory import require_room
+from discrim._record import Record
 from discrim._types import Array, Floats, Indices
 from discrim.errors import ComputationError
 
@@ -23,7 +24,7 @@ SAFE_MAGNITUDE = 1e100  # Between this and its reciprocal, squares and their sum
 
 
 @dataclass(eq=False, repr=False)
-class Moments:
+class Moments(Record):
     """A class mean is held as anchor + deviation, which keeps its digits under a large offset."""
 
     classes: Array
@@ -77,6 +78,16 @@ class Moments:
         ratio = (1.0 if self.units is None else self.units) / (1.0 if units is None else units)
         ratio = np.where(self.squares > 0, ratio, 0.0)
         return scale_both_sides(scatter, None, ratio) if full else scatter * ratio * ratio
+
+    def centred_means(self, priors: Floats) -> Floats:
+        """The class means less their prior-weighted mean; then, as a last row, that mean."""
+        return kernel.centre_means(self.anchors, self.deviations, priors)
+
+    def diagonal(self) -> Moments:
+        return replace(self, scatter=self.squares)
+
+    def scaled(self, factor: float) -> Moments:
+        return replace(self, totals=self.totals * factor, scatter=self.scatter * factor)
 
     def about_means(self) -> Moments:
         """The same moments anchored at the means, so that no anchor is a training row."""
@@ -172,6 +183,18 @@ def merge(parts: Sequence[Moments]) -> Moments:
         next((part.names for part in parts if part.names), None),
     )
     return merged.about_means()
+
+
+def side_by_side(parts: Sequence[Moments], rows: LabelledRows) -> Moments:
+    """The diagonal moments of the rows, from those of each class. Quicker than `merge`."""
+    if any(part.units is not None for part in parts):
+        return merge([part.diagonal() for part in parts])
+    return Moments(
+        rows.classes, rows.counts, rows.totals,
+        np.concatenate([part.anchors for part in parts]),
+        np.concatenate([part.deviations for part in parts]),
+        np.add.reduce([part.squares for part in parts]), None, rows.eps, rows.names,
+    )  # fmt: skip
 
 
 def _total_scatter(parts: Sequence[Moments], gaps: Floats) -> tuple[Floats, Floats | None]:

@@ -6,97 +6,95 @@ ones as copies and larger ones as their moments, and are merged many at a time.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from discrim._data.rows import LabelledRows, join_rows, require_one_kind
+from discrim._data.features import Columns
+from discrim._data.rows import LabelledRows, join_classes, join_rows
 from discrim._kernels.data.sparse import copy_rows
 from discrim._kernels.lda.scatter import row_squares
-from discrim._lazy import lazy
-from discrim._summary.moments import SAFE_MAGNITUDE, Moments
-from discrim._summary.summary import ClassSummary, combine, observe
+from discrim._summary.moments import SAFE_MAGNITUDE
+from discrim._summary.summary import ClassSummary, Needs, combine, summarise
+from discrim._types import Array
 
 MOST_WAITING = 64  # Chunks of each of the two kinds.
 WAITING_ENTRIES = 2**20  # Bounds the scatters that wait.
 WAITING_ROWS = 2048  # Bounds the copies that wait.
 
 
-class Backlog(ClassSummary):
-    """A summary that is merged when it is first read. Its chunks have passed every check."""
+class Stream:
+    """A retained summary, and the checked chunks that wait to join it. Its content never changes."""
+
+    __slots__ = ("_pieces", "classes")
 
     def __init__(
-        self, measured: tuple[ClassSummary, ...], copied: tuple[LabelledRows, ...]
+        self,
+        *measured: ClassSummary,
+        copied: tuple[LabelledRows, ...] = (),
+        classes: Array | None = None,
     ) -> None:
-        self.measured, self.copied = measured, copied
+        self._pieces = measured, copied  # One value, so that other threads see a merge whole.
+        self.classes = measured[0].moments.classes if classes is None else classes
 
-    @lazy
-    def settled(self) -> ClassSummary:
-        summaries = list(self.measured)
-        if self.copied:
-            per_class = bool(summaries[0].parts)
-            summaries.append(observe(join_rows(self.copied), per_class, lean=True).retained)
-        return combine(summaries)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Stream, (self.summary,)
 
-    @property
-    def moments(self) -> Moments:  # type: ignore[override]
-        return self.settled.moments
+    @staticmethod
+    def of(rows: LabelledRows, needs: Needs) -> Stream:
+        return Stream(summarise(rows, needs._replace(matrix_free=True)).retained)
 
     @property
-    def chunks(self) -> tuple[LabelledRows, ...]:  # type: ignore[override]
-        return self.settled.chunks
+    def columns(self) -> Columns:
+        moments = self._pieces[0][0].moments
+        return Columns(moments.n_features, moments.names)
 
     @property
-    def parts(self) -> tuple[ClassSummary, ...]:  # type: ignore[override]
-        return self.settled.parts
+    def summary(self) -> ClassSummary:
+        """Of all the rows so far. Reading it merges the chunks that wait."""
+        measured, copied = self._pieces
+        if copied:
+            needs = Needs(class_scatters=bool(measured[0].by_class), matrix_free=True)
+            measured += (summarise(join_rows(copied), needs).retained,)
+        merged = combine(measured)
+        self._pieces = (merged,), ()
+        return merged
 
+    def extended(self, rows: LabelledRows) -> Stream:
+        """Return the stream with these rows too. It does not refer to the user's memory."""
+        measured, copied = self._pieces
+        first, classes = measured[0], join_classes([self.classes, rows.classes])
+        needs = Needs(class_scatters=bool(first.by_class), matrix_free=True)
+        if _is_small(rows, needs) and _is_tame(rows):
+            copied += (rows.own(),)
+        else:
+            chunk = summarise(rows, needs)
+            # Once any rows are gone, there is no reason to see whether these could be kept.
+            measured += (
+                chunk.retained if first.by_class or first.chunks else ClassSummary(chunk.full),
+            )
 
-def _waiting(summary: ClassSummary) -> tuple[tuple[ClassSummary, ...], tuple[LabelledRows, ...]]:
-    if not isinstance(summary, Backlog):
-        return (summary,), ()
-    if "settled" in vars(summary):
-        return (summary.settled,), ()
-    return summary.measured, summary.copied
-
-
-def head(summary: ClassSummary) -> Moments:
-    """The moments of the first chunks, which tell the columns without forcing a merge."""
-    return _waiting(summary)[0][0].moments
-
-
-def append(summary: ClassSummary | None, rows: LabelledRows, per_class: bool) -> ClassSummary:
-    """Return a summary with these rows too. It does not refer to the user's memory."""
-    if summary is None:
-        return observe(rows, per_class, lean=True).retained
-    measured, copied = _waiting(summary)
-    first = measured[0]
-    require_one_kind([first.moments.classes, rows.classes])
-    if _is_small(rows, per_class) and _is_tame(rows):
-        copied += (rows.own(),)
-    else:
-        chunk = observe(rows, per_class, lean=True)
-        # Once any rows are gone, there is no reason to see whether these could be kept.
-        measured += (chunk.retained if per_class or first.chunks else ClassSummary(chunk.full),)
-
-    backlog = Backlog(measured, copied)
-    if (
-        len(copied) >= MOST_WAITING
-        or (copied and len(copied) * len(copied[-1].codes) >= WAITING_ROWS)
-        or len(measured) >= MOST_WAITING
-        or (len(measured) - 1) * _entries(measured[-1]) >= WAITING_ENTRIES
-        or rows.names != first.moments.names  # Later chunks must be matched to new names.
-    ):
-        return backlog.settled
-    return backlog
+        stream = Stream(*measured, copied=copied, classes=classes)
+        if (
+            len(copied) >= MOST_WAITING
+            or (copied and len(copied) * len(copied[-1].codes) >= WAITING_ROWS)
+            or len(measured) >= MOST_WAITING
+            or (len(measured) - 1) * _entries(measured[-1]) >= WAITING_ENTRIES
+            or rows.names != first.moments.names  # Later chunks must be matched to new names.
+        ):
+            return Stream(stream.summary)
+        return stream
 
 
 def _entries(summary: ClassSummary) -> int:
     classes, p = summary.moments.anchors.shape
-    return int(p * (classes + p * max(len(summary.parts), 1)))
+    return int(p * (classes + p * max(len(summary.by_class), 1)))
 
 
-def _is_small(rows: LabelledRows, per_class: bool) -> bool:
+def _is_small(rows: LabelledRows, needs: Needs) -> bool:
     """Whether the rows are quicker to copy than to measure and merge by themselves."""
     n, p = rows.X.shape
-    scatters = len(rows.classes) if per_class else 1
+    scatters = len(rows.classes) if needs.class_scatters else 1
     return n <= min(max(2048 * scatters**2 // p, p * scatters // 2, 16), WAITING_ROWS // 8)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,57 +14,86 @@ from discrim._data.rows import LabelledRows, join_rows
 from discrim._kernels.data.sparse import count_stored
 from discrim._lazy import lazy
 from discrim._memory import require_room
-from discrim._summary.moments import Moments, as_one_class, measure, merge
+from discrim._policy import FEW_COLUMNS, MOST_COPIES, THIN_RATIO
+from discrim._summary.moments import Moments, as_one_class, measure, merge, side_by_side
 from discrim._types import Floats
 from discrim.errors import NonFiniteError
 
-THIN_RATIO = 2  # Data is thin with fewer degrees of freedom than this for each column.
-LARGE_P = 1024  # Above this, LSQR works from rows that are kept, and forms no p × p matrix.
-FEW_COLUMNS = 10
-MOST_COPIES = 5
+LIGHT_RATIO = 2  # Fewer rows than this for each column take about the room of their scatter.
+LARGE_P = 1024  # With more columns, a p × p matrix is worth avoiding where the rows can serve.
 MOST_CHUNKS = 64  # Kept rows are joined beyond this, so that a merge does not slow as they grow.
 
 
-class Remote(Protocol):
+class Needs(NamedTuple):
+    """What a model asks of a summary, beyond counts, means and the pooled scatter."""
+
+    class_scatters: bool = False
+    matrix_free: bool = False  # It can work from light rows, so a large scatter may wait.
+
+
+class KeptRows:
+    """Every row of a summary, in this process. Equal rows may be one weighted row."""
+
+    def __init__(self, chunks: Sequence[LabelledRows]) -> None:
+        if len(chunks) > MOST_CHUNKS:
+            # Joining the smallest chunks copies each row only a few times over a whole stream.
+            chunks = sorted(chunks, key=lambda chunk: -len(chunk.codes))
+            chunks[MOST_CHUNKS // 2 :] = [join_rows(chunks[MOST_CHUNKS // 2 :])]
+        self.chunks = chunks
+
+    @lazy
+    def joined(self) -> LabelledRows:
+        return join_rows(self.chunks)
+
+
+class RemoteRows(Protocol):
     """Rows that are held elsewhere, in chunks, and can be visited but not fetched."""
 
-    def total(self, function: Callable[[LabelledRows], Floats]) -> Floats:
-        """Call a function, which must pickle, on every chunk and add up its small results."""
+    def reduce(self, function: Callable[[LabelledRows], Floats], join: np.ufunc) -> Floats:
+        """Call a function, which must pickle, on every chunk, and join its small results."""
 
 
 @dataclass(eq=False, repr=False)
 class ClassSummary:
-    """Without chunks, the whole scatter is in the moments or in the parts."""
+    """The moments of labelled rows, with the rows themselves if there is still a source of them.
+
+    The moments may hold only the diagonal of the scatter. `full` then makes the rest, from the
+    classes' own summaries or from the kept rows.
+    """
 
     moments: Moments
-    chunks: tuple[LabelledRows, ...] = ()  # Every row, or none. Equal rows may be one weighted row.
-    parts: tuple[ClassSummary, ...] = ()  # One for each class, where class covariances are wanted.
-    remote: Remote | None = None  # Holds these classes' rows, and perhaps others. Never retained.
+    source: KeptRows | RemoteRows | None = None
+    by_class: tuple[ClassSummary, ...] = ()  # Empty, unless class scatters were asked for.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        source = KeptRows([self.rows]) if self.rows else None
+        return ClassSummary, (self.moments.about_means(), source, self.by_class)
+
+    # The rows.
 
     @property
-    def has_rows(self) -> bool:
-        """Whether sums over the rows can be had, here or elsewhere."""
-        return bool(self.chunks) or self.remote is not None
+    def chunks(self) -> Sequence[LabelledRows]:
+        return self.source.chunks if isinstance(self.source, KeptRows) else ()
 
-    def with_remote(self, remote: Remote) -> ClassSummary:
-        parts = tuple(part.with_remote(remote) for part in self.parts)
-        return ClassSummary(self.moments, self.chunks, parts, remote)
-
-    @lazy
+    @property
     def rows(self) -> LabelledRows | None:
-        return join_rows(self.chunks) if self.chunks else None
+        return self.source.joined if isinstance(self.source, KeptRows) else None
 
-    @lazy
-    def full(self) -> Moments:
-        """The moments with the whole scatter."""
-        if self.moments.is_full:
-            return self.moments
-        if self.parts:
-            return merge([part.full for part in self.parts])
-        assert self.rows is not None
-        measured = measure(self.rows, full=True)
-        measured.counts = self.moments.counts  # Weighted rows may stand for repeated ones.
-        return measured
+    def with_remote(self, remote: RemoteRows) -> ClassSummary:
+        """The same summary, with a way back to the rows wherever it has not kept them."""
+        by_class = tuple(part.with_remote(remote) for part in self.by_class)
+        return ClassSummary(self.moments, self.source or remote, by_class)
+
+    # The shape of the problem.
+
+    def is_wide(self, columns: int) -> bool:
+        """Whether an n × n Gram matrix of the rows can be had, and is smaller than the scatter."""
+        return columns > self.moments.dof and bool(self.chunks)
+
+    def avoids_scatter(self, columns: int) -> bool:
+        """Whether the rows were kept in place of a large scatter, which should stay unformed."""
+        unformed = columns > LARGE_P and not self.moments.is_full
+        return unformed and bool(self.chunks) and all(chunk.owned for chunk in self.chunks)
 
     @lazy
     def few_rows(self) -> LabelledRows | None:
@@ -90,18 +119,31 @@ class ClassSummary:
         distinct = len(self.few_rows.codes) - len(self.moments.classes)
         return distinct if distinct < self._enough(columns) else dof
 
-    @property
-    def owns_rows(self) -> bool:
-        return bool(self.chunks) and all(chunk.owned for chunk in self.chunks)
+    # Other summaries that follow from this one.
+
+    @lazy
+    def full(self) -> Moments:
+        """The moments with the whole scatter."""
+        if self.moments.is_full:
+            return self.moments
+        if self.by_class:
+            return merge([part.full for part in self.by_class])
+        assert self.rows is not None
+        # Weighted rows may stand for repeated ones, so the counts are not measured again.
+        return replace(measure(self.rows, full=True), counts=self.moments.counts)
 
     @lazy
     def retained(self) -> ClassSummary:
-        """What a model or a stream holds on to: the rows only while they are light."""
-        parts = tuple(part.retained for part in self.parts)
+        """What a model or a stream holds on to. It refers to no row in the user's memory."""
+        by_class = tuple(part.retained for part in self.by_class)
         if self.chunks and _are_light(self.moments, self.chunks):
-            return ClassSummary(self.moments, tuple(chunk.own() for chunk in self.chunks), parts)
-        chunks = () if self.few_rows is None else (self.few_rows.own(),)
-        return ClassSummary(self.moments if parts else self.full, chunks, parts)
+            return ClassSummary(self.moments, KeptRows([c.own() for c in self.chunks]), by_class)
+        source = None if self.few_rows is None else KeptRows([self.few_rows.own()])
+        return ClassSummary(self.moments if by_class else self.full, source, by_class)
+
+    def without_rows(self) -> ClassSummary | None:
+        """The summary for a pickle that must hold no training rows, or None if it needs them."""
+        return None if any(part.chunks for part in (self, *self.by_class)) else self
 
     def without_classes(self) -> ClassSummary:
         """The same rows as one class, whose scatter is the total scatter."""
@@ -109,18 +151,21 @@ class ClassSummary:
         if rows is None:
             return ClassSummary(as_one_class(self.full))
         as_one = rows.relabelled(rows.classes[:1], np.zeros_like(rows.codes), rows.weights)
-        return ClassSummary(as_one_class(self.moments), (as_one,))
+        return ClassSummary(as_one_class(self.moments), KeptRows([as_one]))
 
-    def to_pickle(self, streaming: bool) -> ClassSummary | None:
-        """A pickle holds training rows only if it is of a stream, which cannot go on without."""
-        holds_rows = self.chunks or any(part.chunks for part in self.parts)
-        return None if holds_rows and not streaming else self
+    def scaled(self, factor: float) -> ClassSummary:
+        """The summary of the same rows, with every weight multiplied by a factor."""
+        chunks = [rows.reweighted(np.full(len(rows.classes), factor)) for rows in self.chunks]
+        by_class = tuple(part.scaled(factor) for part in self.by_class)
+        return ClassSummary(
+            self.moments.scaled(factor), KeptRows(chunks) if chunks else None, by_class
+        )
 
 
-def _are_light(size: Moments | LabelledRows, chunks: tuple[LabelledRows, ...]) -> bool:
+def _are_light(size: Moments | LabelledRows, chunks: Sequence[LabelledRows]) -> bool:
     """Whether the rows take little more room than their scatter would."""
     p = chunks[0].X.shape[1]
-    if sum(size.counts.tolist()) - len(size.classes) < THIN_RATIO * p:
+    if sum(size.counts.tolist()) - len(size.classes) < LIGHT_RATIO * p:
         return True
     return (
         p > LARGE_P
@@ -129,89 +174,63 @@ def _are_light(size: Moments | LabelledRows, chunks: tuple[LabelledRows, ...]) -
     )
 
 
-def observe(rows: LabelledRows, per_class: bool = False, lean: bool = False) -> ClassSummary:
-    """Measure rows. With `lean`, a large scatter waits until it is asked for."""
-    p = rows.X.shape[1]
+def summarise(rows: LabelledRows, needs: Needs = Needs()) -> ClassSummary:  # noqa: B008
+    """Measure rows. The summary may refer to the user's memory: keep only its `retained`."""
+    given, p = rows, rows.X.shape[1]
     light = _are_light(rows, (rows,))
-    given = rows
     try:
-        if (light or per_class) and rows.counts.sum() < len(rows.codes):
-            require_finite(rows.X, rows.names)  # Rows of no weight will not be read.
+        if (light or needs.class_scatters) and rows.counts.sum() < len(rows.codes):
+            require_finite(rows.X, rows.names)  # Rows of no weight will not be read again.
         if light:
             rows = rows.own()  # Results that are built later must not read the user's memory.
-        if per_class:
-            if not (lean and rows.X.is_sparse):  # Each tall class is about to get a scatter.
-                tall = sum(count > THIN_RATIO * p for count in rows.counts.tolist())
-                require_room(p, tall and tall + 2, "select fewer columns, or use LDA")
-            parts = _observe_classes(rows, lean)
-            return ClassSummary(
-                _side_by_side(rows, [part.moments for part in parts]), (rows,), parts
-            )
-        wide = light and rows.counts.sum() - len(rows.classes) < p
-        return ClassSummary(
-            measure(rows, full=not (wide or (lean and light and p > LARGE_P))), (rows,)
+        if needs.class_scatters:
+            return _summarise_by_class(rows, needs._replace(class_scatters=False))
+        scatter_waits = light and (
+            rows.counts.sum() - len(rows.classes) < p or (needs.matrix_free and p > LARGE_P)
         )
+        return ClassSummary(measure(rows, full=not scatter_waits), KeptRows((rows,)))
     except NonFiniteError:
         require_finite(given.X, given.names)  # Count rows as the user does.
         raise
 
 
-def _side_by_side(rows: LabelledRows, parts: list[Moments]) -> Moments:
-    """The diagonal moments of the rows, from those of each class. No class needs merging."""
-    if any(part.units is not None for part in parts):
-        return merge([_diagonal(part) for part in parts])
-    return Moments(
-        rows.classes, rows.counts, rows.totals,
-        np.concatenate([part.anchors for part in parts]),
-        np.concatenate([part.deviations for part in parts]),
-        np.add.reduce([part.squares for part in parts]), None, rows.eps, rows.names,
-    )  # fmt: skip
-
-
-def _observe_classes(rows: LabelledRows, lean: bool) -> tuple[ClassSummary, ...]:
-    """The classes report their progress as one pass."""
+def _summarise_by_class(rows: LabelledRows, needs: Needs) -> ClassSummary:
+    p = rows.X.shape[1]
+    if not (needs.matrix_free and rows.X.is_sparse):  # Each tall class is about to get a scatter.
+        tall = sum(count > LIGHT_RATIO * p for count in rows.counts.tolist())
+        require_room(p, tall and tall + 2, "select fewer columns, or use LDA")
     listener, parts, before = _progress.listener.get(), [], 0
 
     def report(stage: str, done: int, _: int) -> None:
+        """The classes report their progress as one pass."""
         assert listener is not None
         listener(stage, before + done, int(rows.counts.sum()))
 
     with _progress.reporting(listener and report):
-        for part in rows.by_class():
-            parts.append(observe(part, lean=lean))
-            before += len(part.codes)
-    return tuple(parts)
-
-
-def _diagonal(moments: Moments) -> Moments:
-    return replace(moments, scatter=moments.squares)
+        for own in rows.by_class():
+            parts.append(summarise(own, needs))
+            before += len(own.codes)
+    moments = side_by_side([part.moments for part in parts], rows)
+    return ClassSummary(moments, KeptRows((rows,)), tuple(parts))
 
 
 def combine(summaries: Sequence[ClassSummary]) -> ClassSummary:
-    """Merge retained summaries. The result has parts if all of them have."""
+    """Add retained summaries. The result has class scatters if all of them have."""
     if len(summaries) == 1:
         return summaries[0]
-    chunks: tuple[LabelledRows, ...] = ()
+    source = None
     if all(summary.chunks for summary in summaries):
-        chunks = _compact([chunk for summary in summaries for chunk in summary.chunks])
-    if all(summary.parts for summary in summaries):
-        moments = merge([_diagonal(summary.moments) for summary in summaries])
+        source = KeptRows([chunk for summary in summaries for chunk in summary.chunks])
+    if all(summary.by_class for summary in summaries):
+        moments = merge([summary.moments.diagonal() for summary in summaries])
         by_class: list[list[ClassSummary]] = [[] for _ in moments.classes]
         for summary in summaries:
             places = np.searchsorted(moments.classes, summary.moments.classes)
-            for k, part in zip(places.tolist(), summary.parts, strict=True):
+            for k, part in zip(places.tolist(), summary.by_class, strict=True):
                 by_class[k].append(part)
-        return ClassSummary(moments, chunks, tuple(map(combine, by_class))).retained
-    if chunks:
+        return ClassSummary(moments, source, tuple(map(combine, by_class))).retained
+    if source is not None:
         moments = merge([summary.moments for summary in summaries])
-        if moments.is_full or _are_light(moments, chunks):
-            return ClassSummary(moments, chunks).retained
-    return ClassSummary(merge([summary.full for summary in summaries]), chunks).retained
-
-
-def _compact(chunks: list[LabelledRows]) -> tuple[LabelledRows, ...]:
-    """Joining the smallest chunks copies each row only a few times over a whole stream."""
-    if len(chunks) > MOST_CHUNKS:
-        chunks.sort(key=lambda chunk: -len(chunk.codes))
-        chunks[MOST_CHUNKS // 2 :] = [join_rows(chunks[MOST_CHUNKS // 2 :])]
-    return tuple(chunks)
+        if moments.is_full or _are_light(moments, source.chunks):
+            return ClassSummary(moments, source).retained
+    return ClassSummary(merge([summary.full for summary in summaries]), source).retained

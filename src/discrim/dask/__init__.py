@@ -8,7 +8,9 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
-from discrim._estimator.classifier import Classifier
+from discrim._data.arguments import as_flag
+from discrim._estimator import Classifier
+from discrim._summary import Needs
 from discrim.errors import EmptyInputError, InvalidInputError
 from discrim.lda import LDA
 from discrim.statistics import ClassStatistics
@@ -21,7 +23,7 @@ except ImportError as error:
 
 __all__ = ["fit", "predict", "predict_proba", "statistics", "transform"]
 
-C = TypeVar("C", bound=Classifier[Any])
+C = TypeVar("C", bound=Classifier[Any, Any])
 
 
 def fit(model: C, X: Any, y: Any, sample_weight: Any = None) -> C:
@@ -29,40 +31,85 @@ def fit(model: C, X: Any, y: Any, sample_weight: Any = None) -> C:
 
     Parameters
     ----------
+    model : LDA or QDA
     X : Dask array or data frame
         Ledoit–Wolf and ill-conditioned data compute it more than once.
     y, sample_weight : Dask arrays or series, or sequences in memory
         They are matched to the rows of X by position, whatever their chunks or index.
+
+    Returns
+    -------
+    The model.
     """
     _require_model(model)
     chunks = Chunks(X, y, sample_weight)
-    summary = chunks.statistics(model._PER_CLASS)._summary
+    needs = model._current_needs()
+    summary = chunks.summary(needs)
     if summary is None:
         raise EmptyInputError("X has no rows of positive weight; it needs some")
-    return model._adopt(summary.with_remote(chunks))
+    return model.fit_statistics(
+        ClassStatistics._of(summary.with_remote(chunks), needs.class_scatters)
+    )
 
 
 def statistics(
     X: Any, y: Any, sample_weight: Any = None, *, per_class: bool = False
 ) -> ClassStatistics:
-    """Return the class statistics from one pass, for `fit_statistics` or to add to others."""
-    return Chunks(X, y, sample_weight).statistics(ClassStatistics(per_class).per_class)
+    """Return the class statistics from one pass, for `fit_statistics` or to add to others.
+
+    Parameters
+    ----------
+    X, y, sample_weight
+        As for `fit`.
+    per_class : bool
+        Also keep each class's own scatter, which QDA needs.
+
+    Returns
+    -------
+    ClassStatistics
+    """
+    needs = Needs(class_scatters=as_flag("per_class", per_class))
+    return ClassStatistics._of(Chunks(X, y, sample_weight).summary(needs), per_class)
 
 
-def predict(model: Classifier[Any], X: Any, **options: Any) -> Any:
-    """The model's `predict`, lazily: an array for an array, and a series for a data frame."""
+def predict(model: Classifier[Any, Any], X: Any, **options: Any) -> Any:
+    """The model's `predict`, lazily: an array for an array, and a series for a data frame.
+
+    Parameters
+    ----------
+    model : a fitted model
+    X : Dask array or data frame
+    **options
+        For the model's own method.
+    """
     _require_model(model)
     return lazily(model, "predict", X, options)
 
 
-def predict_proba(model: Classifier[Any], X: Any, **options: Any) -> Any:
-    """The model's `predict_proba`, lazily. A data frame gives one with a column for each class."""
+def predict_proba(model: Classifier[Any, Any], X: Any, **options: Any) -> Any:
+    """The model's `predict_proba`, lazily. A data frame gives one with a column for each class.
+
+    Parameters
+    ----------
+    model : a fitted model
+    X : Dask array or data frame
+    **options
+        For the model's own method.
+    """
     _require_model(model)
     return lazily(model, "predict_proba", X, options)
 
 
 def transform(model: LDA, X: Any, **options: Any) -> Any:
-    """The model's `transform`, lazily. A data frame gives one with columns LD1, LD2 and so on."""
+    """The model's `transform`, lazily. A data frame gives one with columns LD1, LD2 and so on.
+
+    Parameters
+    ----------
+    model : a fitted model
+    X : Dask array or data frame
+    **options
+        For the model's own method.
+    """
     if not isinstance(model, LDA):
         raise InvalidInputError(f"transform needs an LDA, not {type(model).__name__}")
     return lazily(model, "transform", X, options)

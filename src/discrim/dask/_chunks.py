@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
@@ -17,7 +16,7 @@ from dask.sizeof import sizeof
 from discrim._data.rows import LabelledRows
 from discrim._data.training import read_chunk
 from discrim._kernels.data.sparse import count_stored
-from discrim._summary.summary import combine, observe
+from discrim._summary import ClassSummary, Needs, Stream, combine
 from discrim._threads import threads
 from discrim._types import Floats
 from discrim.dask._collections import by_rows, checked, is_scalar, known_sizes, length
@@ -27,7 +26,6 @@ from discrim.errors import (
     DimensionMismatchError,
     InvalidInputError,
 )
-from discrim.statistics import ClassStatistics
 
 # Dask is only partly typed.
 _sizeof: Any = sizeof
@@ -96,22 +94,12 @@ def _merge(function: Callable[[list[T]], T], *results: T | None) -> T | None:
         return function(present) if present else None
 
 
-# Statistics travel as `ClassStatistics`, since a bare summary does not pickle.
+def _measure(needs: Needs, rows: LabelledRows) -> ClassSummary:
+    return Stream.of(rows, needs).summary
 
 
-def _measure(per_class: bool, rows: LabelledRows) -> ClassStatistics:
-    return ClassStatistics._of(observe(rows, per_class, lean=True).retained, per_class)
-
-
-def _combine(parts: list[ClassStatistics]) -> ClassStatistics:
-    summaries = [part._seen() for part in parts]
-    return ClassStatistics._of(combine(summaries), parts[0].per_class)
-
-
-def _bytes_in(statistics: ClassStatistics) -> int:
+def _bytes_in(summary: ClassSummary) -> int:
     """Tells workers when to spill, and the scheduler what a transfer costs."""
-    summary = statistics._summary
-    summaries = () if summary is None else (summary, *summary.parts)
     return sum(
         each.moments.scatter.nbytes
         + 2 * each.moments.anchors.nbytes
@@ -119,15 +107,15 @@ def _bytes_in(statistics: ClassStatistics) -> int:
             16 * count_stored(rows.X) if rows.X.is_sparse else 8 * math.prod(rows.X.shape)
             for rows in each.chunks
         )
-        for each in summaries
+        for each in (summary, *summary.by_class)
     )
 
 
-_sizeof.register(ClassStatistics, _bytes_in)
+_sizeof.register(ClassSummary, _bytes_in)
 
 
 class Chunks:
-    """X, y and the weights, cut alike: the `Remote` rows of a summary."""
+    """X, y and the weights, cut alike: the remote rows of a summary."""
 
     def __init__(self, X: Any, y: Any, sample_weight: Any) -> None:
         self._X = by_rows(X)
@@ -158,7 +146,7 @@ class Chunks:
             else:
                 self._blocks.append(_recut(graph, values, sizes or (), subject))
 
-    def _reduce(
+    def _in_a_tree(
         self, function: Callable[[LabelledRows], T], merge: Callable[[list[T]], T]
     ) -> T | None:
         graph = self._graph.copy()
@@ -171,17 +159,16 @@ class Chunks:
             results = [graph.add("merge", _merge, merge, *group) for group in groups]
         return graph.compute(results[0], visits)  # type: ignore[no-any-return]
 
-    def statistics(self, per_class: bool) -> ClassStatistics:
-        measure = partial(_measure, per_class)
+    def summary(self, needs: Needs) -> ClassSummary | None:
+        measure = partial(_measure, needs)
         try:
-            result = self._reduce(measure, _combine)
+            return self._in_a_tree(measure, combine)
         except _Misaligned:
             self._align(_sizes(self._X))
-            result = self._reduce(measure, _combine)
-        return ClassStatistics(per_class) if result is None else result
+            return self._in_a_tree(measure, combine)
 
-    def total(self, function: Callable[[LabelledRows], Floats]) -> Floats:
-        total: Floats | None = self._reduce(function, partial(reduce, operator.add))
+    def reduce(self, function: Callable[[LabelledRows], Floats], join: np.ufunc) -> Floats:
+        total: Floats | None = self._in_a_tree(function, partial(reduce, join))
         if total is None:
             raise InvalidInputError("X gave no rows when it was computed again; persist it")
         return total

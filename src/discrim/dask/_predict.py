@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import math
 from functools import partial
 from typing import Any
@@ -12,24 +11,25 @@ import dask.array
 from dask.delayed import delayed
 
 from discrim._data.features import read_features
-from discrim._estimator.classifier import Classifier
-from discrim._estimator.life_cycle import State
+from discrim._estimator import Classifier, axis_names
 from discrim.dask._collections import by_rows, is_array, known_sizes, length
 from discrim.dask._layout import Layout
 from discrim.errors import (
     DimensionMismatchError,
 )
+from discrim.lda import LDA
 
 # Dask is only partly typed.
 _delayed: Any = delayed
 _map_blocks: Any = dask.array.map_blocks
 
 
-def lazily(model: Classifier[Any], method: str, X: Any, options: dict[str, Any]) -> Any:
+def lazily(model: Classifier[Any, Any], method: str, X: Any, options: dict[str, Any]) -> Any:
     X = by_rows(X)
     # A later fit of the model must not change the result, and its statistics need not travel.
-    frozen = copy.copy(model)
-    frozen._state = State(model._fitted(), None)
+    frozen = model._without_statistics()
+    if isinstance(frozen, LDA):
+        frozen.set_output(transform="default")
     # One row, here and now, checks the options and gives the result's type.
     empty = getattr(frozen, method)(frozen.means_[:1], **options)[:0]
     layout = Layout.of(X, known_sizes(X))
@@ -37,10 +37,10 @@ def lazily(model: Classifier[Any], method: str, X: Any, options: dict[str, Any])
         layout = layout._replace(accessor="optimize().partitions")
     answer = _delayed(_Answer(frozen, method, options, empty, layout), traverse=False)
     if not is_array(X):
-        read_features(X._meta, frozen._columns(), allow_empty=True)
+        read_features(X._meta, frozen._learnt().columns, allow_empty=True)
         names = None
         if method != "predict":
-            axes = [f"LD{j + 1}" for j in range(empty.shape[1])]
+            axes = axis_names(empty.shape[1])
             names = axes if method == "transform" else frozen.classes_.tolist()
         meta = _labelled(empty, X._meta.index, names)
         return X.map_partitions(_answer_frame, answer, names, meta=meta)

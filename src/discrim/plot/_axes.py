@@ -34,6 +34,6 @@ def chosen_axes(model: LDA, components: int | Iterable[int] | None) -> list[int]
 
 def axis_name(model: LDA, column: int) -> str:
     """With the axis's share of the between-class variance, unless it is the only axis."""
-    shares = model._fitted().axes.shares
+    shares = model._solved().axes.shares
     share = f" ({shares[column]:.1%})" if len(shares) > 1 else ""
     return f"LD{column + 1}{share}"

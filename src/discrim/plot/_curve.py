@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from discrim._data.numbers import finite_floats
-from discrim._select.search import GRID
+from discrim._policy import ALPHAS
 from discrim.errors import InvalidParameterError
 from discrim.lda import LDA
 from discrim.options import Manual, Target
@@ -40,14 +40,22 @@ def leave_one_out_curve(
         By default the grid of `Shrinkage.CV`.
     target : "diagonal" or "identity", optional
         By default that of the model's shrinkage, or "diagonal" if it has none.
+    X, y, sample_weight
+        As for `leave_one_out`.
+    ax : matplotlib Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    Axes
     """
     if not isinstance(model, QDA):
         require_lda(model)
-    grid = GRID if alphas is None else np.unique(finite_floats(alphas, "alphas"))
+    grid = np.array(ALPHAS) if alphas is None else np.unique(finite_floats(alphas, "alphas"))
     if not len(grid):
         raise InvalidParameterError("alphas", "must hold at least one number from 0 to 1")
     rule = model.get_shrinkage()
-    target = target or ("diagonal" if rule is None else rule.target)
+    target = target or getattr(rule, "target", None) or "diagonal"
     models = [model.with_shrinkage(Manual(alpha, target)) for alpha in grid.tolist()]
     errors = [each.leave_one_out(X, y, sample_weight).error_rate for each in models]
 

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from discrim._data.arguments import as_count, as_flag
 from discrim._data.names import feature_labels
 from discrim._data.numbers import finite_floats
-from discrim._rule.axes import standardise
+from discrim._rule import standardise
 from discrim._types import Floats
 from discrim.errors import DimensionMismatchError
 from discrim.lda import LDA
@@ -44,14 +44,21 @@ def loadings(
         Wavelengths, times or other positions to draw curves along.
     max_features : int
         Of more features, bars show those with the largest coefficients.
+    feature_names : one name for each column, optional
+    ax : matplotlib Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    Axes
     """
     columns = chosen_axes(require_lda(model), components)
-    fitted, p = model._fitted(), model.n_features_in_
+    fitted, p = model._solved(), model.n_features_in_
     features = feature_labels(feature_names, fitted.names, p)
     most = as_count("max_features", max_features)
     values, quantity = model.scalings_.T[columns], "Coefficient"
     if as_flag("standardised", standardised):
-        values = standardise(values, fitted.solution.spread, fitted.offsets)
+        values = standardise(values, fitted.spread, fitted.offsets)
         quantity = "Standardised coefficient"
 
     several = len(columns) > 1

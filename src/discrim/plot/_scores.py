@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from discrim._data.arguments import as_number
 from discrim._data.matrices import require_finite
 from discrim._data.names import feature_labels
-from discrim._estimator.classifier import table_for
+from discrim._estimator import matrix_for
 from discrim._kernels.lda.scatter import to_dense
 from discrim._kernels.linalg.matmul import inner
 from discrim._types import Floats
@@ -45,13 +45,19 @@ def projection(
         Counted from 1, as in "LD1". By default the first two.
     level : float between 0 and 1, or None for no ellipses
         Each ellipse holds this share of a Gaussian fitted to the class's own points.
+    ax : matplotlib Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    Axes
     """
     columns = chosen_axes(require_lda(model), components)
     if len(columns) > 2:
         raise InvalidParameterError("components", "a projection shows one or two axes")
     if level is not None and as_number("level", level, 1) in (0, 1):
         raise InvalidParameterError("level", "must lie strictly between 0 and 1, or be None")
-    groups = Groups(model.transform(X)[:, columns], y, model.classes_)
+    groups = Groups(np.asarray(model.transform(X))[:, columns], y, model.classes_)
     ax = groups.draw(ax)
     _name_axes(ax, [axis_name(model, column) for column in columns])
     if len(columns) == 2:
@@ -74,21 +80,33 @@ def regions(
     A model of one or two features is drawn on those features. An LDA of more is drawn on its
     first two axes, with the rule of ``predict(X, n_components=2)``: up to three classes, that is
     the full rule. Two classes have one axis, and get histograms.
+
+    Parameters
+    ----------
+    model : a fitted LDA or QDA
+    X, y : the rows to draw, which need not be those of the fit
+    feature_names : one name for each column, optional
+    ax : matplotlib Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    Axes
     """
     if not isinstance(model, QDA):
         require_lda(model)
-    fitted, p = model._fitted(), model.n_features_in_
+    fitted, p = model._solved(), model.n_features_in_
     features = feature_labels(feature_names, fitted.names, p)
     score: Callable[[Floats], Floats]
     if p <= 2:
-        table = table_for(fitted, X)
-        require_finite(table, fitted.names)
-        points, names, score = to_dense(table), list(features), model.predict_log_proba
+        matrix = matrix_for(fitted, X)
+        require_finite(matrix, fitted.names)
+        points, names, score = to_dense(matrix), list(features), model.predict_log_proba
     elif isinstance(model, LDA):
-        count = max(1, min(2, len(model._fitted().axes.directions)))
-        points = model.transform(X, n_components=count)
+        count = max(1, min(2, len(model._solved().axes.directions), model.reduced_rank or 2))
+        points = np.asarray(model.transform(X, n_components=count))
         names = [axis_name(model, column) for column in range(count)]
-        centroids = model.transform(model.means_, n_components=count)
+        centroids = np.asarray(model.transform(model.means_, n_components=count))
         intercepts = fitted.log_priors - np.square(centroids).sum(axis=1) / 2
         score = lambda grid: inner(grid, centroids) + intercepts  # noqa: E731
     else:

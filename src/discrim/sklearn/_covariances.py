@@ -9,51 +9,35 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from discrim._covariance.amounts import InTargetUnits, ledoit_wolf, shrink, target_spread
-from discrim._covariance.shrunk import ShrunkCovariance
-from discrim._covariance.within import WithinCovariance, pooled
-from discrim._data.rows import LabelledRows
-from discrim._kernels.lda.scatter import to_dense
-from discrim._summary.moments import merge
-from discrim._summary.summary import ClassSummary, observe
-from discrim._types import Floats
-from discrim.errors import (
-    InvalidInputError,
-    InvalidParameterError,
+from discrim._covariance import (
+    ClassCovariances,
+    InTargetUnits,
+    ShrunkCovariance,
+    WithinCovariance,
+    ledoit_wolf,
+    pooled,
 )
+from discrim._kernels.lda.scatter import to_dense
+from discrim._select import Choice, ClassChoices, Rule, factor_classes
+from discrim._summary import ClassSummary, merge, summarise
+from discrim._types import Floats
+from discrim.errors import InvalidInputError, InvalidParameterError
 from discrim.options import NO_SHRINKAGE, Manual
-from discrim.sklearn._input import Options
 
 
 def as_counts(summary: ClassSummary) -> ClassSummary:
     """Scale weights that average under 1 up to that, so that shrinkage sees enough evidence."""
     factor = summary.moments.n_rows / summary.moments.total
-    return _scaled(summary, factor) if factor > 1 else summary
-
-
-def _scaled(summary: ClassSummary, factor: float) -> ClassSummary:
-    moments = summary.moments
-    return ClassSummary(
-        replace(moments, totals=moments.totals * factor, scatter=moments.scatter * factor),
-        tuple(_reweighted(rows, np.full(len(rows.classes), factor)) for rows in summary.chunks),
-        tuple(_scaled(part, factor) for part in summary.parts),
-    )
-
-
-def _reweighted(rows: LabelledRows, class_weights: Floats) -> LabelledRows:
-    weights = class_weights[rows.codes]
-    if rows.weights is not None:
-        weights *= rows.weights
-    return rows.relabelled(rows.classes, rows.codes, weights)
+    return summary.scaled(factor) if factor > 1 else summary
 
 
 def estimated(summary: ClassSummary, estimator: Any) -> ClassSummary:
     """The summary with each class's scatter replaced by what the estimator makes of its rows."""
     parts = [
         replace(part.moments, scatter=_estimate(part, estimator) * part.moments.total, units=None)
-        for part in summary.parts
+        for part in summary.by_class
     ]
-    return ClassSummary(merge(parts), (), tuple(map(ClassSummary, parts)))
+    return ClassSummary(merge(parts), None, tuple(map(ClassSummary, parts)))
 
 
 def _estimate(part: ClassSummary, estimator: Any) -> Floats:
@@ -82,7 +66,7 @@ def _estimate(part: ClassSummary, estimator: Any) -> Floats:
     return (matrix + matrix.T) / 2
 
 
-def auto_amount(within: WithinCovariance) -> tuple[float, Floats]:
+def _auto_amount(within: WithinCovariance) -> tuple[float, Floats]:
     """Ledoit–Wolf on one standardised class: the amount, and the target's spread.
 
     As in scikit-learn, a column that is constant in the class keeps its own units, and counts
@@ -93,30 +77,56 @@ def auto_amount(within: WithinCovariance) -> tuple[float, Floats]:
     return ledoit_wolf(InTargetUnits(within, target)) if within.n_varying else 0.0, target
 
 
-def shared_covariance(summary: ClassSummary, shares: Floats, options: Options) -> ShrunkCovariance:
-    """The sum over the classes of share × covariance, each shrunk on its own."""
-    settings, totals = options.settings, summary.moments.totals
-    if not options.auto:  # A fixed amount can be applied to the sum.
-        rule = settings.shrinkage or NO_SHRINKAGE
-        assert isinstance(rule, Manual)
-        within = _weighted(summary, shares / totals)
-        target = target_spread(within, rule.target)
-        return shrink(within, rule.alpha, target)
-    amounts, targets = zip(
-        *(auto_amount(pooled(part, False)) for part in summary.parts), strict=True
-    )
-    alphas = np.array(amounts)
-    within = _weighted(summary, shares * (1 - alphas) / totals)
-    added = np.hypot.reduce(np.sqrt(shares * alphas)[:, None] * np.array(targets))
-    return ShrunkCovariance(within, added=added if added.any() else None)
+class ClassByClass(Rule):
+    """scikit-learn's "auto": each class is shrunk on its own, and LDA then adds them by `shares`."""
+
+    def __init__(self, shares: Floats | None = None) -> None:
+        self._shares = shares
+
+    def for_pool(
+        self, pool: WithinCovariance, ridge: float, tolerance: float, means: Any
+    ) -> Choice:
+        summary, totals = pool.summary, pool.summary.moments.totals
+        shares = totals / totals.sum() if self._shares is None else self._shares
+        amounts, targets = zip(
+            *(_auto_amount(pooled(part, False)) for part in summary.by_class), strict=True
+        )
+        alphas = np.array(amounts)
+        within = _weighted(summary, shares * (1 - alphas) / totals)
+        added = np.hypot.reduce(np.sqrt(shares * alphas)[:, None] * np.array(targets))
+        return Choice(NO_SHRINKAGE, ShrunkCovariance(within, added=added if added.any() else None))
+
+    def for_classes(self, classes: ClassCovariances) -> ClassChoices:
+        def shrunk(k: int) -> Choice:
+            alpha, target = _auto_amount(classes.withins[k])
+            return Choice(Manual(alpha, "diagonal"), classes.shrunk(k, alpha, target))
+
+        return factor_classes(classes, shrunk)
+
+
+class WeightedByPriors(Rule):
+    """Another rule, applied to the sum of the class covariances weighted by the priors."""
+
+    def __init__(self, rule: Rule, priors: Floats) -> None:
+        self._rule, self._priors = rule, priors
+
+    def for_pool(
+        self, pool: WithinCovariance, ridge: float, tolerance: float, means: Any
+    ) -> Choice:
+        within = _weighted(pool.summary, self._priors / pool.summary.moments.totals)
+        return self._rule.for_pool(within, ridge, 0.0, means)
 
 
 def _weighted(summary: ClassSummary, weights: Floats) -> WithinCovariance:
-    moments = summary.moments
-    terms = list(zip(weights.tolist(), summary.parts, strict=True))
-    unformed = sum(not part.moments.is_full for part in summary.parts)
-    if unformed > 1 and moments.dof >= moments.n_features and weights.any() and summary.rows:
+    terms = list(zip(weights.tolist(), summary.by_class, strict=True))
+    unformed = sum(not part.moments.is_full for part in summary.by_class)
+    if (
+        unformed > 1
+        and not summary.is_wide(summary.moments.n_features)
+        and weights.any()
+        and summary.rows
+    ):
         # One pass over weighted rows, in place of a p × p matrix for each small class.
         top = float(weights.max())
-        terms = [(top, observe(_reweighted(summary.rows, weights / top)))]
+        terms = [(top, summarise(summary.rows.reweighted(weights / top)))]
     return WithinCovariance(summary, weights, terms)

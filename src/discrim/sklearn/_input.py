@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -17,7 +18,6 @@ from sklearn.utils.validation import validate_data
 
 from discrim._data.arguments import as_flag, as_number, as_numbers
 from discrim._data.features import ROUNDING
-from discrim._models.settings import Settings
 from discrim._names import Names
 from discrim._types import Floats
 from discrim.errors import (
@@ -25,27 +25,42 @@ from discrim.errors import (
     InvalidInputError,
     InvalidParameterError,
 )
-from discrim.options import Shrinkage, as_shrinkage, as_solver
+from discrim.options import DiscriminantSolver, Shrinkage, Shrinkages, as_shrinkage, as_solver
 
 T = TypeVar("T")
 
 PRIOR_SLACK = 1e-5  # Priors whose sum is this near 1 draw no warning.
 
 
-class Options(NamedTuple):
-    """An adapter's parameters, checked."""
+@dataclass(eq=False, repr=False)
+class Plan:
+    """An adapter's parameters, checked, and the conventions that its training data sets."""
 
-    settings: Settings
-    auto: bool  # scikit-learn's Ledoit–Wolf, class by class. The settings then have no shrinkage.
+    solver: DiscriminantSolver
+    shrinkage: Shrinkages
+    priors: tuple[float, ...] | None
+    tol: float
+    auto: bool  # scikit-learn's Ledoit–Wolf, class by class. There is then no other shrinkage.
     native: bool  # The shrinkage is one that only discrim has, and means what it does in the core.
     estimator: Any
     store_covariance: bool
+    n_components: int | None = None
+    reg_param: float = 0.0
+    names: Names | None = None
+    float32: bool = True  # All the training data so far was.
+
+    def for_core(self) -> dict[str, Any]:
+        """The core's parameters. They skip its checks, which would refuse a prior of zero."""
+        return {
+            "solver": self.solver, "shrinkage": self.shrinkage, "priors": self.priors,
+            "unbiased": False, "min_class_size": 1,
+        }  # fmt: skip
 
 
-def read_options(adapter: Any) -> Options:
+def read_plan(adapter: Any) -> Plan:
     given, estimator = adapter.shrinkage, adapter.covariance_estimator
     auto = isinstance(given, str) and given.lower() == "auto"
-    shrinkage = None if auto else as_shrinkage(given)
+    shrinkage = None if auto else as_shrinkage("shrinkage", given)
     if estimator is not None:
         if not callable(getattr(estimator, "fit", None)):
             raise InvalidParameterError("covariance_estimator", f"{estimator!r} has no fit method")
@@ -53,16 +68,16 @@ def read_options(adapter: Any) -> Options:
             raise InvalidParameterError(
                 "covariance_estimator", "it takes the place of shrinkage; set only one of them"
             )
-    settings = Settings(
-        solver=as_solver(adapter.solver),
-        shrinkage=shrinkage,
-        priors=None if adapter.priors is None else _read_priors(adapter.priors),
-        unbiased=False,
-        tolerance=as_number("tol", adapter.tol),
+    return Plan(
+        as_solver("solver", adapter.solver),
+        shrinkage,
+        None if adapter.priors is None else _read_priors(adapter.priors),
+        as_number("tol", adapter.tol),
+        auto,
+        not auto and isinstance(given, str | Shrinkage | type | tuple),
+        estimator,
+        as_flag("store_covariance", adapter.store_covariance),
     )
-    native = not auto and isinstance(given, str | Shrinkage | type)
-    store = as_flag("store_covariance", adapter.store_covariance)
-    return Options(settings, auto, native, estimator, store)
 
 
 def _read_priors(priors: Any) -> tuple[float, ...]:
@@ -74,9 +89,9 @@ def _read_priors(priors: Any) -> tuple[float, ...]:
     return tuple(values.tolist())
 
 
-def warn_of_priors(options: Options) -> None:
-    priors = options.settings.priors
-    if isinstance(priors, tuple) and abs(sum(priors) - 1) > PRIOR_SLACK:
+def warn_of_priors(plan: Plan) -> None:
+    priors = plan.priors
+    if priors is not None and abs(sum(priors) - 1) > PRIOR_SLACK:
         warnings.warn(
             f"The priors do not sum to 1 but to {sum(priors):g}, so they were rescaled",
             stacklevel=3,

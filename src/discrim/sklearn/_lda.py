@@ -3,35 +3,63 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
+from discrim._covariance import pooled
 from discrim._data.arguments import as_optional_count
-from discrim._estimator.classifier import finite
-from discrim._kernels.linalg.matmul import inner
-from discrim._models.linear import check_axis_count, fit_linear
-from discrim._models.settings import Settings, check_sizes
-from discrim._rule.gaussian import LinearModel
-from discrim._rule.priors import class_priors
-from discrim._rule.scoring import AS_VALUES, Affine
-from discrim._summary.summary import ClassSummary
+from discrim._kernels.data.matrix import DataMatrix
+from discrim._lazy import lazy
+from discrim._models import (
+    Fit,
+    LinearParameters,
+    check_axis_count,
+    check_sizes,
+    fit_linear,
+    rule_for,
+)
+from discrim._rule import Affine, LinearForm, LinearRule, class_priors, finite
+from discrim._select import Rule
+from discrim._summary import ClassSummary, Needs
 from discrim._types import Array, Floats
 from discrim.options import DiscriminantSolver, Shrinkage
-from discrim.sklearn._adapter import Adapter, Solved, as_float32
-from discrim.sklearn._covariances import shared_covariance
-from discrim.sklearn._input import Options, read_options
+from discrim.sklearn._adapter import Adapter, as_float32
+from discrim.sklearn._covariances import ClassByClass, WeightedByPriors
+from discrim.sklearn._input import Plan, read_plan
 
 SVD = DiscriminantSolver.SVD
 DEFAULT_TOL = 1e-4
 CHANCE_SPREADS = 5  # A gain this many standard deviations above chance is real.
 
 
+@dataclass(eq=False, repr=False)
+class AdaptedRule(LinearRule):
+    """A linear rule with the conventions of scikit-learn's solver of that name."""
+
+    solver: DiscriminantSolver = SVD
+    most_axes: int | None = None
+    shown_covariance: Floats | None = None  # Where `covariance_` is not the one that is applied.
+
+    @property
+    def form(self) -> LinearForm:
+        return self.centred if self.solver is SVD or len(self.classes) == 2 else self.uncentred
+
+    def decisions(self, X: DataMatrix, log_priors: Floats) -> Floats:
+        return self.evaluate(self.form, X, log_priors)
+
+    @lazy
+    def projection(self) -> Affine:
+        centred = self.solver is not DiscriminantSolver.Eigen
+        return Affine(self.centre * centred, self.directions(None)[: self.most_axes])
+
+
 class LinearDiscriminantAnalysis(
     ClassNamePrefixFeaturesOutMixin,  # type: ignore[misc]
     TransformerMixin,  # type: ignore[misc]
-    Adapter[LinearModel],
+    Adapter[AdaptedRule],
 ):
     """Gaussian classes with one covariance, by scikit-learn's conventions.
 
@@ -80,102 +108,103 @@ class LinearDiscriminantAnalysis(
         self.tol = tol
         self.covariance_estimator = covariance_estimator
 
-    def _options(self) -> Options:
-        as_optional_count("n_components", self.n_components)
-        options = read_options(self)
-        if options.settings.solver is SVD:
-            return options
-        return options._replace(settings=options.settings._replace(tolerance=0.0))
+    def _plan(self) -> Plan:
+        plan = read_plan(self)
+        plan.n_components = as_optional_count("n_components", self.n_components)
+        plan.store_covariance |= plan.solver is not SVD
+        return plan
 
-    def _needs_class_scatters(self, options: Options) -> bool:
-        return options.auto or options.estimator is not None or _weighs_by_priors(options)
+    def _needs(self, plan: Plan) -> Needs:
+        by_class = plan.auto or plan.estimator is not None or _weighs_by_priors(plan)
+        return Needs(by_class, matrix_free=plan.solver is DiscriminantSolver.LSQR)
 
-    def _solve(self, summary: ClassSummary, options: Options) -> Solved[LinearModel]:
-        settings, moments = options.settings, summary.moments
-        check_sizes(moments, settings)
-        count = as_optional_count("n_components", self.n_components)
-        if count is not None:
-            check_axis_count(count, len(moments.classes), moments.n_features)
-
-        applied = shown = None
-        if _weighs_by_priors(options):
-            priors = class_priors(settings.priors, moments.classes, moments.totals)
-            by_priors = shared_covariance(summary, priors, options)
-            if settings.solver is SVD:  # It reports this covariance, but applies the pooled one.
-                shown = by_priors.in_input_units()
+    def _fit_rule(self, summary: ClassSummary, plan: Plan, streaming: bool) -> Fit[AdaptedRule]:
+        moments, parameters = summary.moments, LinearParameters._of(plan.for_core())
+        if plan.n_components is not None:
+            check_sizes(moments, unbiased=False)
+            check_axis_count(plan.n_components, len(moments.classes), moments.n_features)
+        rule: Rule | None = ClassByClass() if plan.auto else None
+        shown = None
+        if _weighs_by_priors(plan):
+            check_sizes(moments, unbiased=False)
+            priors = class_priors(plan.priors, moments.classes, moments.totals)
+            by_priors = (
+                ClassByClass(priors)
+                if plan.auto
+                else WeightedByPriors(rule_for(plan.shrinkage), priors)
+            )
+            if plan.solver is SVD:  # It reports this covariance, but applies the pooled one.
+                shown = (
+                    by_priors.for_pool(pooled(summary, False), 0.0, 0.0, None)
+                    .covariance.compact()
+                    .expanded()
+                )
             else:
-                applied = by_priors
-        if applied is None and options.auto:
-            applied = shared_covariance(summary, moments.totals / moments.total, options)
-        model = fit_linear(summary, settings, applied)
-        if applied is None and settings.tolerance == DEFAULT_TOL:
-            model = _with_telling_directions(model, summary, settings)
-        has_covariance = options.store_covariance or settings.solver is not SVD
-        return Solved(model, has_covariance, settings.solver, count, shown)
+                rule = by_priors
+        tolerance = plan.tol if plan.solver is SVD else 0.0
+        fit = fit_linear(summary, parameters, rule, tolerance)
+        if rule is None and tolerance == DEFAULT_TOL:
+            fit = _with_telling_directions(fit, summary, parameters)
+        values = [*fit.rule.values(), plan.solver, plan.n_components, shown]
+        return Fit(AdaptedRule(*values), fit.notices)
 
     def _typed(self, values: Floats, float32: bool) -> Array:
         return as_float32(values) if float32 else values
 
-    def decision_function(self, X: Any) -> Array:
-        """Return X · `coef_`' + `intercept_`: (n, K), or for two classes the (n,) log odds."""
-        solved, table, float32 = self._prepare(X)
-        centre, weights, biases = _scores(solved)
-        affine = solved.once("affine", lambda: Affine(centre, weights))
-        scores = finite(affine.run(table, AS_VALUES, np.zeros(len(biases)))[0], solved.model, table)
-        scores += biases  # Infinite where a prior is zero.
-        return self._typed(scores[:, 0] if len(biases) == 1 else scores, float32)
-
     # scikit-learn applies `set_output` only to a `transform` in a class with its mixin.
     def transform(self, X: Any) -> Array:
-        """Return (X − `xbar_`) · `scalings_`, up to `n_components`. "eigen" does not centre."""
-        solved, table, float32 = self._prepare(X)
-        model = solved.model
-        centred = solved.solver is not DiscriminantSolver.Eigen
-        affine = solved.once(
-            "projection", lambda: Affine(model.centre * centred, _directions(solved))
-        )
-        return self._typed(finite(affine.values(table), model, table), float32)
+        """Return (X − `xbar_`) · `scalings_`, up to `n_components`. "eigen" does not centre.
+
+        Parameters
+        ----------
+        X : (n, p) array, list of rows, data frame or sparse matrix
+        """
+        rule, matrix, float32 = self._prepare(X)
+        return self._typed(finite(rule.projection.values(matrix), rule, matrix), float32)
 
     @property
     def _n_features_out(self) -> int:
-        return len(_directions(self._solved()))
+        return len(self._solved().projection.weights)
 
     @property
     def priors_(self) -> Array:
-        return self._shown(self._solved().model.priors)
+        """The prior probability of each class."""
+        return self._shown(self._solved().priors)
 
     @property
     def xbar_(self) -> Array:
         """The prior-weighted mean of the class means."""
-        return self._shown(self._solved().model.centre)
+        return self._shown(self._solved().centre)
 
     @property
     def coef_(self) -> Array:
         """The weights of `decision_function`: (K, p), or (1, p) for two classes."""
-        return self._shown(_scores(self._solved())[1])
+        return self._shown(self._solved().form.affine.weights)
 
     @property
     def intercept_(self) -> Array:
-        centre, weights, biases = _scores(self._solved())
-        return self._shown(biases - inner(centre[None], weights)[0])
+        """The constants of `decision_function`, which is X · `coef_`' + `intercept_`."""
+        rule = self._solved()
+        return self._shown(rule.form.intercepts(rule.log_priors))
 
     @property
     def scalings_(self) -> Array:
         """All the discriminant axes, (p, d), whatever `n_components` is."""
-        return self._shown(self._solved().model.directions(None).T)
+        return self._shown(self._solved().directions(None).T)
 
     @property
     def explained_variance_ratio_(self) -> Array:
         """The share of the between-class variance along each axis of `transform`."""
-        solved = self._solved()
-        return self._shown(solved.model.axes.shares[: solved.n_components])
+        rule = self._solved()
+        return self._shown(rule.axes.shares[: rule.most_axes])
 
     @property
     def covariance_(self) -> Array:
         """The (p, p) sum of the class covariances, weighted by the priors."""
-        solved = self._with_covariance()
-        shown = solved.covariance
-        return self._shown(solved.model.covariance if shown is None else shown)
+        rule = self._with_covariance()
+        return self._shown(
+            rule.covariance if rule.shown_covariance is None else rule.shown_covariance
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -183,53 +212,29 @@ class LinearDiscriminantAnalysis(
         return tags
 
 
-def _weighs_by_priors(options: Options) -> bool:
+def _weighs_by_priors(plan: Plan) -> bool:
     """Whether the covariance that is applied, or the one that is reported, follows given priors."""
-    settings = options.settings
-    if settings.priors is None or options.native:
-        return False
-    return settings.solver is not SVD or options.store_covariance
+    return plan.priors is not None and not plan.native and plan.store_covariance
 
 
 def _with_telling_directions(
-    cut: LinearModel, summary: ClassSummary, settings: Settings
-) -> LinearModel:
+    fit: Fit[LinearRule], summary: ClassSummary, parameters: LinearParameters
+) -> Fit[LinearRule]:
     """Undo the cut at `tol` if it took more than noise, as one far outlier can make it do.
 
     The judge is Bartlett's χ² for the change in Wilks's lambda.
     """
-    moments, rank = summary.moments, cut.solution.rank
-    assert rank is not None
-    if rank >= min(int(np.count_nonzero(cut.solution.spread)), moments.dof):
-        return cut
-    whole = fit_linear(summary, settings._replace(tolerance=0.0))
-    assert whole.solution.rank is not None
-    if whole.solution.rank <= rank:
-        return cut
+    moments, cut, rank = summary.moments, fit.rule, fit.rule.rank
+    if rank >= min(int(np.count_nonzero(cut.spread)), moments.dof):
+        return fit
+    other = fit_linear(summary, parameters)
+    whole = other.rule
+    if whole.rank <= rank:
+        return fit
     if len(cut.separators.directions) > len(whole.separators.directions):
-        return whole
+        return other
     classes = len(moments.classes)
     gain = np.log1p(whole.axes.variances).sum() - np.log1p(cut.axes.variances).sum()
-    statistic = gain * (moments.n_rows - 1 - (whole.solution.rank + classes) / 2)
-    freedom = (whole.solution.rank - rank) * (classes - 1)
-    return whole if statistic > freedom + CHANCE_SPREADS * math.sqrt(2 * freedom) else cut
-
-
-def _directions(solved: Solved[LinearModel]) -> Floats:
-    return solved.model.directions(None)[: solved.n_components]
-
-
-def _scores(solved: Solved[LinearModel]) -> tuple[Floats, Floats, Floats]:
-    """`decision_function` as (x − centre) · weights' + biases."""
-
-    def build() -> tuple[Floats, Floats, Floats]:
-        model = solved.model
-        weights, biases = model.rule.weights, model.rule.intercepts + model.log_priors
-        if len(weights) == 2:
-            return model.centre, weights[1:] - weights[0], biases[1:] - biases[0]
-        if solved.solver is SVD:
-            return model.centre, weights, biases
-        weights, intercepts = model.uncentred
-        return np.zeros(len(model.centre)), weights, intercepts + model.log_priors
-
-    return solved.once("scores", build)
+    statistic = gain * (moments.n_rows - 1 - (whole.rank + classes) / 2)
+    freedom = (whole.rank - rank) * (classes - 1)
+    return other if statistic > freedom + CHANCE_SPREADS * math.sqrt(2 * freedom) else fit

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
+from discrim._covariance import ClassCovariances
 from discrim._data.arguments import as_number
-from discrim._estimator.classifier import finite
-from discrim._kernels.linalg.svd import svd
-from discrim._rule.gaussian import QuadraticModel
-from discrim._summary.summary import ClassSummary
+from discrim._models import Fit, QuadraticParameters, fit_quadratic, rule_for
+from discrim._rule import QuadraticRule
+from discrim._select import ClassChoices, Rule
+from discrim._summary import ClassSummary, Needs
 from discrim._types import Array, Floats, read_only
-from discrim.errors import InvalidInputError, InvalidParameterError
+from discrim.errors import ConditioningWarning, InvalidInputError, InvalidParameterError
 from discrim.options import DiscriminantSolver, Shrinkage
-from discrim.sklearn._adapter import Adapter, Solved
-from discrim.sklearn._input import Options, read_options
-from discrim.sklearn._quadratic import quadratic_model
+from discrim.sklearn._adapter import Adapter
+from discrim.sklearn._covariances import ClassByClass
+from discrim.sklearn._input import Plan, read_plan
 
 
-class QuadraticDiscriminantAnalysis(Adapter[QuadraticModel]):
+class QuadraticDiscriminantAnalysis(Adapter[QuadraticRule]):
     """Gaussian classes, each with its own covariance, by scikit-learn's conventions.
 
     A class whose covariance is singular is shrunk, with a `ThinDataWarning`.
@@ -61,54 +64,74 @@ class QuadraticDiscriminantAnalysis(Adapter[QuadraticModel]):
         self.tol = tol
         self.covariance_estimator = covariance_estimator
 
-    def _options(self) -> Options:
-        as_number("reg_param", self.reg_param, 1)
-        options = read_options(self)
-        if options.settings.solver is DiscriminantSolver.LSQR:
+    def _plan(self) -> Plan:
+        plan = read_plan(self)
+        plan.reg_param = as_number("reg_param", self.reg_param, 1)
+        if plan.solver is DiscriminantSolver.LSQR:
             raise InvalidParameterError("solver", "QDA takes 'svd' or 'eigen', not 'lsqr'")
-        return options
+        return plan
 
-    def _needs_class_scatters(self, options: Options) -> bool:
-        return True
+    def _needs(self, plan: Plan) -> Needs:
+        return Needs(class_scatters=True)
 
-    def _solve(self, summary: ClassSummary, options: Options) -> Solved[QuadraticModel]:
+    def _fit_rule(self, summary: ClassSummary, plan: Plan, streaming: bool) -> Fit[QuadraticRule]:
         moments = summary.moments
         for k, count in enumerate(moments.counts.tolist()):
-            if count < 2 and moments.totals[k] < 2:
+            if count < 2 and moments.totals[k] < 2 and not streaming:
                 raise InvalidInputError(
                     f"y has only 1 sample in class {moments.classes.tolist()[k]!r}, which gives "
                     "it no covariance; drop the class, or use LinearDiscriminantAnalysis"
                 )
-        model = quadratic_model(summary, options, float(self.reg_param))
-        return Solved(model, options.store_covariance)
-
-    def decision_function(self, X: Any) -> Floats:
-        """Return −½ (distance² + ln det Σ) + ln π: (n, K), or for two classes the (n,) log odds."""
-        solved, table, _ = self._prepare(X)
-        model = solved.model
-        scores = finite(model.decisions(table, model.log_priors, centred=True), model, table)
-        return scores[:, 1] - scores[:, 0] if len(model.classes) == 2 else scores
-
-    def _spectra(self) -> list[tuple[Floats, Floats, Floats]]:
-        # Jacobi keeps the small variances of columns in very different units, which QL would lose.
-        solved = self._solved()
-        return solved.once("spectra", lambda: [svd(each) for each in solved.model.covariances])
+        rule = _WarnOfNarrowClasses(
+            ClassByClass() if plan.auto else rule_for(plan.shrinkage), plan.tol
+        )
+        rule.rule.priors = plan.priors
+        every_class = np.ones(len(moments.classes), bool)
+        return fit_quadratic(
+            summary, QuadraticParameters._of(plan.for_core()), rule, plan.reg_param, every_class
+        )
 
     @property
     def priors_(self) -> Floats:
-        return read_only(self._solved().model.priors)
+        """The prior probability of each class."""
+        return read_only(self._solved().priors)
 
     @property
     def covariance_(self) -> list[Array]:
         """The (p, p) covariance that the model applies to each class."""
-        return [self._shown(each) for each in self._with_covariance().model.covariances]
+        return [self._shown(each) for each in self._with_covariance().covariances]
 
     @property
     def rotations_(self) -> list[Array]:
         """For each class, its principal axes as columns, in the order of `scalings_`."""
-        return [self._shown(axes.T) for _, _, axes in self._spectra()]
+        return [self._shown(axes.T) for _, axes in self._solved().spectra]
 
     @property
     def scalings_(self) -> list[Array]:
         """For each class, the variances along its principal axes, largest first."""
-        return [self._shown(variances) for _, variances, _ in self._spectra()]
+        return [self._shown(variances) for variances, _ in self._solved().spectra]
+
+
+class _WarnOfNarrowClasses(Rule):
+    """Another rule, with a warning of classes that scikit-learn would refuse by their `tol`."""
+
+    def __init__(self, rule: Rule, tol: float) -> None:
+        self.rule, self._tol = rule, tol
+
+    def for_classes(self, classes: ClassCovariances) -> ClassChoices:
+        choices = self.rule.for_classes(classes)
+        narrow = [
+            classes.label(k)
+            for k, own in enumerate(choices.factored)
+            if own.covariance.added is None
+            and own.is_narrower_than(self._tol)
+            and choices.space.is_spanned_by(own)
+        ]
+        if not narrow:
+            return choices
+        warning = ConditioningWarning(
+            f"in the classes {narrow[:5]}, some combination of standardised columns has a "
+            f"spread under tol={self._tol:g}, and was fitted as it is. To regularise it, pass "
+            "shrinkage= or reg_param=; to silence this, lower tol"
+        )
+        return choices._replace(notices=(*choices.notices, warning))

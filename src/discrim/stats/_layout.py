@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,9 +12,7 @@ from discrim._data.names import printable
 from discrim._names import listed
 from discrim._types import Array
 from discrim.stats._render import Block
-
-if TYPE_CHECKING:
-    from discrim.stats._results import Report, Selection
+from discrim.stats._results import ReportTables, SelectionTables
 
 HEADER_WIDTH = 12  # Classes with longer names head their columns by number.
 
@@ -62,7 +59,7 @@ def _table(
     return Block(title, ["", *header], list(zip(labels, *cells, strict=True)), notes)
 
 
-def report_blocks(report: Report, max_rows: int | None) -> list[Block]:
+def report_blocks(report: ReportTables, max_rows: int | None) -> list[Block]:
     layout = _ReportLayout(report, as_optional_count("max_rows", max_rows))
     return [
         *layout.summary(), *layout.tests(), *layout.axes(), *layout.classification(),
@@ -71,7 +68,7 @@ def report_blocks(report: Report, max_rows: int | None) -> list[Block]:
 
 
 class _ReportLayout:
-    def __init__(self, report: Report, max_rows: int | None) -> None:
+    def __init__(self, report: ReportTables, max_rows: int | None) -> None:
         self.report, self.cut = report, slice(max_rows)
         # Of many features, show those that separate best alone, in their own order.
         self.shown = np.sort(np.argsort(-report.univariate.F, kind="stable")[self.cut])
@@ -105,7 +102,7 @@ class _ReportLayout:
             f"{p:,} feature{'s' * (p > 1)}, {k:,} classes"
         )
         columns = [
-            ("LabelledRows", counts(r.counts[self.cut])),
+            ("Rows", counts(r.counts[self.cut])),
             ("Prior", fixed(r.priors[self.cut])),
         ]
         yield _table(title, self.classes, columns, *notes)
@@ -229,7 +226,7 @@ def _by_reason(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     return groups
 
 
-def selection_blocks(selection: Selection, max_rows: int | None) -> list[Block]:
+def selection_blocks(selection: SelectionTables, max_rows: int | None) -> list[Block]:
     max_rows = as_optional_count("max_rows", max_rows)
     steps, features = selection.steps[:max_rows], selection.features
     notes = []

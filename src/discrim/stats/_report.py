@@ -8,29 +8,29 @@ from typing import Any
 
 import numpy as np
 
-from discrim._covariance.shrunk import ShrunkCovariance
-from discrim._covariance.within import pooled
+from discrim._covariance import ShrunkCovariance, pooled
 from discrim._data.arguments import as_flag, as_priors
 from discrim._data.names import feature_labels
 from discrim._data.rows import LabelledRows
 from discrim._data.training import read_rows
-from discrim._estimator.classifier import finite
-from discrim._estimator.life_cycle import warn_of
+from discrim._estimator import warn_of
 from discrim._kernels.linalg.matmul import inner
-from discrim._models.linear import fit_linear
-from discrim._models.quadratic import Whitened
+from discrim._models import (
+    LinearParameters,
+    fit_linear,
+)
 from discrim._names import listed
-from discrim._rule.gaussian import LinearModel
-from discrim._rule.priors import class_priors, log_of
-from discrim._rule.scoring import by_number
-from discrim._summary.summary import observe
+from discrim._rule import LinearRule, by_number, class_priors, finite, log_of
+from discrim._solve import factor
+from discrim._summary import Needs, summarise
 from discrim._types import Floats
-from discrim.errors import SeparatorWarning
+from discrim.errors import DiscrimWarning, SeparatorWarning
 from discrim.lda import LDA
 from discrim.results import tally
 from discrim.stats import _significance as significance
-from discrim.stats._results import ClassificationFunctions, Coefficients, Report, Resubstitution
-from discrim.stats._study import CLASSICAL, Study
+from discrim.stats._printed import Report
+from discrim.stats._results import ClassificationFunctions, Coefficients, Resubstitution
+from discrim.stats._study import Study
 
 OPTIONAL = [field.name for field in fields(Report) if field.default is None]
 
@@ -57,23 +57,27 @@ def report(
         By default those of a data frame.
     leave_one_out : bool
         False skips the leave-one-out table, which takes most of the time on large data.
+
+    Returns
+    -------
+    Report
     """
     priors, leave_one_out = as_priors("priors", priors), as_flag("leave_one_out", leave_one_out)
     rows = read_rows(X, y, sample_weight)
     p = rows.X.shape[1]
     features = feature_labels(feature_names, rows.names, p)
     # Where Box's M is likely to need the class scatters, one pass gives them and the pooled one.
-    study = Study(observe(rows, per_class=bool(rows.counts.min() > p)))
-    model = fit_linear(study.summary, CLASSICAL, study.covariance)
-    rank = model.rank - len(model.separators.directions)
+    study = Study(summarise(rows, Needs(class_scatters=bool(rows.counts.min() > p))))
+    model, notices = fit_linear(study.summary, LinearParameters(shrinkage=None, min_class_size=1))
+    rank = model.rank
     in_use = class_priors(priors, model.classes, model.priors)
 
     found: dict[str, Any] = {}
     absent: dict[str, str] = {}
-    obstacle = _obstacle(study, model, rank, features)
+    obstacle = _obstacle(study, notices, rank, features)
     if obstacle is None:
         found = _canonical(study, model, rank)
-        coef, constant = model.uncentred
+        coef, constant = model.uncentred.affine.weights, model.uncentred.constants
         found["classification_functions"] = ClassificationFunctions(coef, constant, log_of(in_use))
         for name, test in list(found["manova"].items()):
             if test.df2 <= 0:
@@ -93,7 +97,7 @@ def report(
             lda = LDA(shrinkage=None, priors=priors, min_class_size=1)
             found["leave_one_out"] = lda.leave_one_out(X, y, sample_weight)
     if "leave_one_out" not in found:  # Which has warned already.
-        warn_of(model)
+        warn_of(notices)
     if obstacle is not None:
         absent = {name: obstacle for name in OPTIONAL if name not in found} | absent
 
@@ -109,7 +113,9 @@ def _dof_without_a_row(study: Study, rows: LabelledRows) -> float:
     return min(study.evidence - 1, study.within_df - heaviest)
 
 
-def _obstacle(study: Study, model: LinearModel, rank: int, features: tuple[str, ...]) -> str | None:
+def _obstacle(
+    study: Study, notices: list[DiscrimWarning], rank: int, features: tuple[str, ...]
+) -> str | None:
     """Why W⁻¹B does not exist, even on the space that the data spans; or None if it does."""
     columns = study.within.n_varying
     if study.within_df < rank or (study.evidence < columns and _total_rank(study) > rank):
@@ -124,7 +130,7 @@ def _obstacle(study: Study, model: LinearModel, rank: int, features: tuple[str, 
             f"the classes are perfectly separated by {names}, with no spread within them, so an "
             "eigenvalue is infinite; drop such columns to test the rest"
         )
-    for notice in model.notices:
+    for notice in notices:
         if isinstance(notice, SeparatorWarning):
             return f"an eigenvalue is infinite, since something is {notice}"
     return None if rank else "every column is constant"
@@ -133,10 +139,10 @@ def _obstacle(study: Study, model: LinearModel, rank: int, features: tuple[str, 
 def _total_rank(study: Study) -> int:
     """Above the within-class rank, it shows that the means differ where no row varies."""
     total = pooled(study.summary.without_classes(), unbiased=False)
-    return Whitened(ShrunkCovariance(total)).whitener.rank
+    return factor(ShrunkCovariance(total)).rank
 
 
-def _canonical(study: Study, model: LinearModel, rank: int) -> dict[str, Any]:
+def _canonical(study: Study, model: LinearRule, rank: int) -> dict[str, Any]:
     n, directions = study.summary.moments.total, model.axes.directions
     eigenvalues = model.axes.variances * (n / study.within_df)
     manova = significance.multivariate(study, eigenvalues, rank)
@@ -169,7 +175,7 @@ def _canonical(study: Study, model: LinearModel, rank: int) -> dict[str, Any]:
     }
 
 
-def _resubstitution(rows: LabelledRows, model: LinearModel, priors: Floats) -> Resubstitution:
+def _resubstitution(rows: LabelledRows, model: LinearRule, priors: Floats) -> Resubstitution:
     request = by_number(len(priors))
     winners = finite(model.classify(rows.X, request, log_of(priors)), model, rows.X)
     return Resubstitution(*tally(rows, winners))

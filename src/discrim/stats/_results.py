@@ -10,8 +10,6 @@ import numpy as np
 from discrim._kernels.linalg.matmul import matmul, outer
 from discrim._types import Array, Floats, Indices, Mask
 from discrim.results import LeaveOneOut
-from discrim.stats._layout import report_blocks, selection_blocks
-from discrim.stats._render import MAX_ROWS, WIDTH, Block, as_html, as_text
 
 
 class SequentialTests(NamedTuple):
@@ -98,27 +96,8 @@ class Resubstitution(NamedTuple):
     error_rate: float
 
 
-class _Printed:
-    def _blocks(self, max_rows: int | None) -> list[Block]:
-        raise NotImplementedError
-
-    def to_text(self, *, width: int = WIDTH, max_rows: int | None = MAX_ROWS) -> str:
-        """The tables as plain text. `max_rows=None` shows every feature and class."""
-        return as_text(self._blocks(max_rows), width)
-
-    def to_html(self, *, max_rows: int | None = MAX_ROWS) -> str:
-        """The tables as an HTML fragment. `max_rows=None` shows every feature and class."""
-        return as_html(self._blocks(max_rows))
-
-    def __repr__(self) -> str:
-        return self.to_text()
-
-    def _repr_html_(self) -> str:
-        return self.to_html()
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Report(_Printed):
+class ReportTables:
     """The tables of a discriminant analysis. Where one is None, `absent` says why."""
 
     features: tuple[str, ...]
@@ -159,9 +138,6 @@ class Report(_Printed):
         gaps *= np.sqrt(self.counts)[:, None]
         return outer(gaps, gaps)
 
-    def _blocks(self, max_rows: int | None) -> list[Block]:
-        return report_blocks(self, max_rows)
-
 
 class Step(NamedTuple):
     """One feature entered or removed, with its partial F test given the other selected ones."""
@@ -180,7 +156,7 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection(_Printed):
+class SelectionTables:
     """The features that `stepwise` chose, and how it came to them."""
 
     method: str
@@ -199,6 +175,3 @@ class Selection(_Printed):
     def selected(self) -> list[str]:
         """The names of the selected columns, in order of entry."""
         return [self.features[j] for j in self.columns]
-
-    def _blocks(self, max_rows: int | None) -> list[Block]:
-        return selection_blocks(self, max_rows)

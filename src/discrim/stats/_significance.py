@@ -6,12 +6,16 @@ import math
 
 import numpy as np
 
-from discrim._models.quadratic import ClassCovariances, fit_quadratic
-from discrim._summary.summary import observe
+from discrim._models import (
+    QuadraticParameters,
+    fit_quadratic,
+)
+from discrim._solve import factor
+from discrim._summary import Needs, summarise
 from discrim._types import Floats
 from discrim.errors import ComputationError
 from discrim.stats._results import BoxM, Distances, FTest, SequentialTests, Univariate
-from discrim.stats._study import CLASSICAL, Study
+from discrim.stats._study import Study
 from discrim.stats._tails import chi2_tail, f_tail
 
 
@@ -70,16 +74,15 @@ def box_m(study: Study, rank: int) -> BoxM | str:
             f"class {label!r} has {sizes.min():g} row(s), and a covariance of rank {rank} "
             f"needs {rank + 1}"
         )
-    if not summary.parts:
+    if not summary.by_class:
         assert summary.rows is not None
-        summary = observe(summary.rows, per_class=True)
-    classes = ClassCovariances(summary, CLASSICAL)
+        summary = summarise(summary.rows, Needs(class_scatters=True))
     try:
-        model, _ = fit_quadratic(classes, None)
+        model, _ = fit_quadratic(summary, QuadraticParameters(shrinkage=None))
     except ComputationError as error:
         return error.context.partition(";")[0]  # The remedy is for those who fit QDA.
     # With redundant columns, QDA's determinants are already relative to the pooled one.
-    pool = classes.whitened_pool.log_det() if rank == study.within.n_varying else 0.0
+    pool = factor(study.covariance).log_det() if rank == study.within.n_varying else 0.0
     M = max(0.0, float((own * (pool - model.log_dets)).sum()))
     correction = float((1 / own).sum() - 1 / study.within_df) / study.between_df
     chi2 = M * (1 - correction * (2 * rank**2 + 3 * rank - 1) / (6 * (rank + 1)))

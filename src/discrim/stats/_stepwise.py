@@ -13,10 +13,11 @@ from discrim._data.arguments import as_number, as_optional_count
 from discrim._data.names import feature_labels
 from discrim._data.training import read_rows
 from discrim._names import listed
-from discrim._summary.summary import observe
+from discrim._summary import summarise
 from discrim._types import Floats, Mask
 from discrim.errors import InvalidInputError, InvalidParameterError, SeparatorWarning
-from discrim.stats._results import Selection, Step
+from discrim.stats._printed import Selection
+from discrim.stats._results import Step
 from discrim.stats._study import Study
 from discrim.stats._sweep import Sweep
 from discrim.stats._tails import f_tail
@@ -59,6 +60,10 @@ def stepwise(
         Skip a feature if the selected ones leave no more than this share of its within-class
         variance unexplained.
     feature_names : one name for each column, optional
+
+    Returns
+    -------
+    Selection
     """
     if method not in METHODS:
         raise InvalidParameterError("method", f"{method!r} is not one of {list(METHODS)}")
@@ -72,7 +77,7 @@ def stepwise(
     rows = read_rows(X, y, sample_weight)
     features = feature_labels(feature_names, rows.names, rows.X.shape[1])
 
-    search = _Search(Study(observe(rows)), features, tolerance)
+    search = _Search(Study(summarise(rows)), features, tolerance)
     if method == "backward":
         stopped = search.backward(p_remove, limit)
     else:

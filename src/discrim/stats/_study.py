@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from discrim._covariance.shrunk import ShrunkCovariance
-from discrim._covariance.within import GAP_OVER_NOISE, divisor, pooled
+from discrim._covariance import GAP_OVER_NOISE, ShrunkCovariance, divisor, pooled
 from discrim._kernels.linalg.matmul import matmul
 from discrim._lazy import lazy
-from discrim._models.settings import Settings, centred_means, check_sizes
-from discrim._summary.summary import ClassSummary
+from discrim._models import (
+    check_sizes,
+)
+from discrim._summary import ClassSummary
 from discrim._types import Floats, Mask
-
-CLASSICAL = Settings(shrinkage=None)
 
 
 class Study:
@@ -20,7 +19,7 @@ class Study:
 
     def __init__(self, summary: ClassSummary) -> None:
         moments = summary.moments
-        check_sizes(moments, CLASSICAL)
+        check_sizes(moments, unbiased=True)
         self.summary, self.totals = summary, moments.totals
         self.between_df = len(moments.classes) - 1
         self.within_df = divisor(summary, unbiased=True)
@@ -29,7 +28,7 @@ class Study:
         self.evidence = summary.evidence(self.within.n_varying)
 
         frequencies = moments.totals / moments.total
-        offsets = centred_means(moments, frequencies)[:-1]
+        offsets = moments.centred_means(frequencies)[:-1]
         offsets -= matmul(frequencies[None], offsets)  # The centre itself was rounded.
         self.offsets: Floats = offsets
         self.between: Floats = offsets * self.covariance.scales
@@ -48,16 +47,12 @@ class Study:
         """Each feature's sum of squares between classes over that within them."""
         return np.where(self.separating, np.inf, np.square(self.between).sum(axis=0))
 
-    @lazy
-    def _correlations(self) -> Floats:
-        return self.covariance.matrix()
-
     def correlate(self, directions: Floats) -> Floats:
         """directions × the within-class correlation matrix, which wide data never forms."""
         covariance, kept = self.covariance, self.covariance.kept(directions)
         wide = covariance.is_wide
         return covariance.widened(
-            covariance.apply(kept) if wide else matmul(kept, self._correlations)
+            covariance.apply(kept) if wide else matmul(kept, self.covariance.correlation)
         )
 
     def correlations_with(self, column: int) -> Floats:
@@ -67,5 +62,5 @@ class Study:
             row = self.correlate(np.eye(1, len(self.constant), column))
         else:
             place = column if keep is None else int(np.searchsorted(keep, column))
-            row = self.covariance.widened(self._correlations[place, None].copy())
+            row = self.covariance.widened(self.covariance.correlation[place, None].copy())
         return row[0]  # type: ignore[no-any-return]

@@ -1,0 +1,81 @@
+"""The covariance of each class, blended with the pooled one as Friedman (1989) does."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from discrim._covariance.shrunk import ShrunkCovariance, shrink
+from discrim._covariance.targets import Target
+from discrim._covariance.within import WithinCovariance, divisor, pooled, reciprocal
+from discrim._memory import require_room
+from discrim._summary.summary import ClassSummary
+from discrim._types import Floats
+from discrim.errors import InvalidInputError
+
+
+class ClassCovariances:
+    """Class k has ((1 − λ) Wₖ + λ W) / `divisors[k]` before shrinkage, where λ is `pooling`.
+
+    After shrinkage, a share `toward_unit` of the covariance is replaced by I.
+    """
+
+    def __init__(
+        self, summary: ClassSummary, pooling: float, unbiased: bool, toward_unit: float = 0.0
+    ) -> None:
+        if not summary.by_class:
+            raise InvalidInputError(
+                "QDA needs each class's own scatter: use ClassStatistics(per_class=True)"
+            )
+        self.summary, self.pooling, self.unbiased = summary, pooling, unbiased
+        self.toward_unit = toward_unit
+        self.pool, self.pool_divisor = pooled(summary, unbiased), divisor(summary, unbiased)
+        own = summary.moments.totals - unbiased
+        self.divisors: Floats = (1 - pooling) * own + pooling * self.pool_divisor
+        self.withins = [self._within(k) for k in range(len(own))]
+        columns = self.pool.n_varying
+        tall = sum(not within.summary.is_wide(columns) for within in self.withins)
+        require_room(columns, 4 * tall, "select fewer columns, or use a linear discriminant")
+
+    def label(self, k: int) -> object:
+        return self.summary.moments.classes.tolist()[k]
+
+    def _within(self, k: int) -> WithinCovariance:
+        part, pooling, size = self.summary.by_class[k], self.pooling, float(self.divisors[k])
+        if size <= 0:
+            if part.moments.dof or pooling:
+                raise InvalidInputError(
+                    f"weights are counts, and class {self.label(k)!r} has a total of 1 or less; "
+                    "scale them up, or pass unbiased=False"
+                )
+            size = 1.0  # A single row has no scatter to divide.
+        if not pooling:
+            return WithinCovariance(part, 1 / size)
+        weights = np.full(len(self.divisors), pooling / size)
+        weights[k] = 1 / size
+        terms = [(pooling / size, self.summary), ((1 - pooling) / size, part)]
+        return WithinCovariance(self.summary, weights, terms)
+
+    def own_target(self, k: int, target: Target) -> Floats:
+        """The spread of a class's target. Where the class has none, the pooled one stands in."""
+        own = target.spread(self.withins[k])
+        return own if own.all() else np.where(own > 0, own, target.spread(self.pool))
+
+    def feasible(self, k: int, alpha: float, target: Floats) -> float:
+        """Raise an amount, unless it is zero, to the least that makes the class regular."""
+        within = self.withins[k]
+        if not alpha or within.n_varying == len(within.spread):
+            return alpha
+        if not within.n_varying:
+            return 1.0
+        # What is added to a constant column must outweigh that column's rounding.
+        ratios = within.noise * reciprocal(target) * (within.spread == 0)
+        return max(alpha, min(2 * float(ratios.max()), 1.0) ** 2)
+
+    def shrunk(self, k: int, alpha: float, target: Floats) -> ShrunkCovariance:
+        if not self.toward_unit:
+            return shrink(self.withins[k], alpha, target)
+        kept = 1 - self.toward_unit
+        added = np.hypot(math.sqrt(kept * alpha) * target, math.sqrt(self.toward_unit))
+        return ShrunkCovariance(self.withins[k], kept * (1 - alpha), added)

@@ -1,0 +1,213 @@
+"""The parameters, the ways to fit, and the files of a core model."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
+
+from discrim._data.features import Columns
+from discrim._data.training import read_chunk, read_rows
+from discrim._estimator.life_cycle import Learner, State
+from discrim._models.parameters import Parameters
+from discrim._progress import Progress, reporting
+from discrim._rule.gaussian import GaussianRule
+from discrim._summary.stream import Stream
+from discrim._summary.summary import Needs
+from discrim.errors import InvalidInputError, InvalidParameterError
+from discrim.statistics import ClassStatistics
+
+if TYPE_CHECKING:
+    from discrim._files.replace import Path
+
+P = TypeVar("P", bound=Parameters)
+R = TypeVar("R", bound=GaussianRule)
+
+
+class Estimator(Parameters, Learner[P, R]):
+    _KIND: ClassVar[str]
+    _PARAMETERS: type[P]
+    _CANNOT_CONTINUE = "save it with save_to_path(path, resumable=True), or fit it again"
+
+    def _plan(self) -> P:
+        return self._PARAMETERS._of(self._given)
+
+    def _current_needs(self) -> Needs:
+        return self._needs(self._plan())
+
+    # Parameters.
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters by name.
+
+        Parameters
+        ----------
+        deep : bool
+            For scikit-learn. No parameter has parameters, so it does nothing.
+
+        Returns
+        -------
+        dict
+        """
+        values = {name: getattr(self, name) for name in self._DECLARED}
+        return {name: copy.deepcopy(v) if isinstance(v, dict) else v for name, v in values.items()}
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Check the parameters, then set them all.
+
+        They take effect at the next `fit` or `partial_fit`. `costs` and `reduced_rank` need no
+        fit, and take effect at once.
+
+        Parameters
+        ----------
+        **parameters
+            Any that the constructor takes.
+
+        Returns
+        -------
+        self
+        """
+        declared = self._DECLARED
+        for name in parameters.keys() - declared.keys():
+            raise InvalidParameterError(name, f"{self._KIND} takes only {list(declared)}")
+        self._given = self._given | {n: declared[n].check(n, v) for n, v in parameters.items()}
+        return self
+
+    def _unfitted(self, **changes: Any) -> Self:
+        twin = copy.copy(self).set_params(**changes)
+        twin._state = None
+        return twin
+
+    def _without_statistics(self) -> Self:
+        """A solved copy, which is light to send and which no later fit changes."""
+        twin, state = copy.copy(self), self._learnt()
+        twin._state = replace(state, solved=self._solved(state), statistics=None)
+        return twin
+
+    def __repr__(self) -> str:
+        shown = [
+            f"{name}={_clipped(repr(value))}"
+            for name, value in self.get_params().items()
+            if value != self._DECLARED[name].default
+        ]
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    # Fitting.
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, progress: Progress = None) -> Self:
+        """Fit the model. A failure leaves it as it was.
+
+        Parameters
+        ----------
+        X : (n, p) array, list of rows, data frame or sparse matrix
+        y : n labels
+            Integers, whole floats, booleans, text or categories.
+        sample_weight : n counts, optional
+            A weight of 3 equals three copies of the row, and 0 removes it.
+        progress : callable or True, optional
+            Called as ``progress(stage, done, total)``. True shows a tqdm bar.
+
+        Returns
+        -------
+        self
+        """
+        if progress:
+            with reporting(progress):
+                return self.fit(X, y, sample_weight)
+        return self._fit_rows(read_rows(X, y, sample_weight), self._plan())
+
+    def fit_statistics(self, statistics: ClassStatistics, *, progress: Progress = None) -> Self:
+        """Fit the model to class statistics.
+
+        Parameters
+        ----------
+        statistics : ClassStatistics
+            They are not changed, and can serve other models.
+        progress : callable or True, optional
+            As for `fit`.
+
+        Returns
+        -------
+        self
+        """
+        if not isinstance(statistics, ClassStatistics):
+            raise InvalidInputError(f"expected ClassStatistics, not {type(statistics).__name__}")
+        with reporting(progress):
+            return self._fit_summary(statistics._summary(), self._plan())
+
+    def partial_fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, classes: Any = None
+    ) -> Self:
+        """Add a chunk to the rows seen so far. A bad chunk changes nothing.
+
+        The model is solved when a result is asked for, with the parameters as they are now.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`. The chunk may be empty, and may bring new classes.
+        classes : sequence of labels, optional
+            Refuse any other label.
+
+        Returns
+        -------
+        self
+        """
+        with self._lock:
+            rows = read_chunk(X, y, sample_weight, self._columns_so_far())
+            return self._add_chunk(rows, self._plan(), classes)
+
+    # Files. Their modules load only when they are used, which keeps the import quick.
+
+    def save_to_path(self, path: Path, *, resumable: bool = False) -> None:
+        """Save the fitted model. A failure leaves any old file whole.
+
+        Parameters
+        ----------
+        path : str or path-like
+        resumable : bool
+            Also save what `partial_fit` needs to continue. On thin data, that is the training
+            rows themselves.
+        """
+        from discrim._files import save_model
+
+        state = self._learnt()
+        rule, stream = self._solved(state), state.statistics if resumable else None
+        if resumable and stream is None:
+            raise InvalidInputError("this model holds no statistics to continue from; fit it again")
+        save_model(path, self._KIND, self.get_params(), rule, stream.summary if stream else None)
+
+    @classmethod
+    def load_from_path(cls, path: Path) -> Self:
+        """Load a model that this release or an earlier one saved.
+
+        Parameters
+        ----------
+        path : str or path-like
+
+        Returns
+        -------
+        A fitted model.
+
+        Raises
+        ------
+        ModelFileError
+            If the file is damaged, foreign, of another kind of model, or from a newer release.
+        """
+        from discrim._files import load_model
+
+        given, rule, summary = load_model(path, cls._KIND, cls._DECLARED)
+        model, columns = cls._of(given), Columns(len(rule.centre), rule.names)
+        model._state = State(
+            model._plan(),
+            rule.classes,
+            columns,
+            Stream(summary) if summary else None,
+            cast("R", rule),
+            True,
+        )
+        return model
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= 60 else f"{text[:56]} ..."

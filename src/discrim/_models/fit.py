@@ -1,0 +1,44 @@
+"""What every fit checks first, and what it returns."""
+
+from __future__ import annotations
+
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from discrim._summary.moments import Moments
+from discrim.errors import DiscrimWarning, InvalidInputError
+
+R_co = TypeVar("R_co", covariant=True)
+
+
+class Fit(NamedTuple, Generic[R_co]):
+    rule: R_co
+    notices: list[DiscrimWarning]  # For the caller to issue, which a trial fit does not.
+
+
+def check_sizes(moments: Moments, unbiased: bool, min_class_size: int = 1) -> None:
+    classes = moments.classes
+    if len(classes) < 2:
+        raise InvalidInputError(
+            f"y has only one class, {classes.tolist()[0]!r}; at least two classes are needed"
+        )
+    if moments.dof < 1:
+        raise InvalidInputError(
+            f"{moments.n_rows} rows for {len(classes)} classes leave nothing to estimate the "
+            "covariance from; more rows than classes are needed"
+        )
+    counts = moments.counts.tolist()
+    if min(counts) < min_class_size:  # A weight stands for that many rows.
+        counts = np.maximum(counts, moments.totals.clip(max=min_class_size)).astype(int).tolist()
+    if min(counts) < min_class_size:
+        smallest = counts.index(min(counts))
+        raise InvalidInputError(
+            f"class {classes.tolist()[smallest]!r} has {counts[smallest]} row(s), under "
+            f"min_class_size={min_class_size}; drop the class or lower min_class_size"
+        )
+    if unbiased and moments.total <= len(classes):
+        raise InvalidInputError(
+            f"weights are counts, and their total, {moments.total:g}, does not exceed the "
+            f"{len(classes)} classes; scale them up, or pass unbiased=False"
+        )

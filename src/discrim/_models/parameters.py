@@ -1,0 +1,87 @@
+"""The models' parameters. A line here declares one: its name, its default and its check.
+
+The public estimators inherit these classes, and with them their signatures and attributes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+from discrim._data import arguments as read
+from discrim._data.arguments import Costs, Priors
+from discrim.options import DiscriminantSolver, Shrinkage, Shrinkages, as_shrinkage, as_solver
+
+T = TypeVar("T")
+
+
+class Parameter(Generic[T]):
+    """An attribute that is checked, and given one immutable form, when it is set."""
+
+    def __init__(self, default: T, check: Callable[[str, Any], T]) -> None:
+        self.default, self.check = default, check
+
+    def __set_name__(self, owner: type[Parameters], name: str) -> None:
+        self._name = name
+        owner._DECLARED = owner._DECLARED | {name: self}
+
+    def __get__(self, instance: Parameters | None, owner: type | None = None) -> T:
+        return self.default if instance is None else instance._given.get(self._name, self.default)
+
+    def __set__(self, instance: Parameters, value: Any) -> None:
+        if value is not self.default or self._name in instance._given:
+            instance._given = instance._given | {self._name: self.check(self._name, value)}
+
+
+class Parameters:
+    """The values that were given are in one dict, which is replaced and never changed."""
+
+    _DECLARED: ClassVar[dict[str, Parameter[Any]]] = {}
+    _given: dict[str, Any] = {}  # noqa: RUF012
+
+    # Every model has these.
+    shrinkage: Parameter[Shrinkages]
+    priors: Parameter[Priors]
+    costs: Parameter[Costs]
+    unbiased: Parameter[bool]
+
+    @classmethod
+    def _of(cls, given: dict[str, Any]) -> Self:
+        """Parameters with values that are already checked."""
+        parameters = cls.__new__(cls)
+        parameters._given = given
+        return parameters
+
+    def _with(self, **changes: Any) -> Self:
+        return self._of(self._given | changes)
+
+
+SHRINKAGE: Parameter[Shrinkages] = Parameter(Shrinkage.Adaptive, as_shrinkage)
+PRIORS, COSTS = Parameter(None, read.as_priors), Parameter(None, read.as_costs)
+UNBIASED = Parameter(True, read.as_flag)
+
+
+@dataclass(eq=False, repr=False)
+class LinearParameters(Parameters):
+    n_components: Parameter[int | None] = Parameter(None, read.as_optional_count)
+    _: KW_ONLY
+    solver: Parameter[DiscriminantSolver] = Parameter(DiscriminantSolver.SVD, as_solver)
+    shrinkage: Parameter[Shrinkages] = SHRINKAGE
+    ridge: Parameter[float] = Parameter(0.0, read.as_number)
+    priors: Parameter[Priors] = PRIORS
+    unbiased: Parameter[bool] = UNBIASED
+    min_class_size: Parameter[int] = Parameter(2, read.as_count)
+    pca_components: Parameter[int | None] = Parameter(None, read.as_optional_count)
+    reduced_rank: Parameter[int | None] = Parameter(None, read.as_optional_count)
+    costs: Parameter[Costs] = COSTS
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class QuadraticParameters(Parameters):
+    pooling: Parameter[float] = Parameter(0.0, partial(read.as_number, most=1))
+    shrinkage: Parameter[Shrinkages] = SHRINKAGE
+    priors: Parameter[Priors] = PRIORS
+    unbiased: Parameter[bool] = UNBIASED
+    costs: Parameter[Costs] = COSTS

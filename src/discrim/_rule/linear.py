@@ -1,0 +1,177 @@
+"""The fitted rule of LDA."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from discrim._covariance.compact import CompactCovariance
+from discrim._kernels.data.matrix import DataMatrix
+from discrim._kernels.linalg.matmul import inner, matmul
+from discrim._lazy import lazy
+from discrim._record import Record
+from discrim._rule.axes import Axes, find_axes
+from discrim._rule.gaussian import GaussianRule, finite
+from discrim._rule.scoring import AS_VALUES, Affine, Distances, LinearScorer, Request
+from discrim._solve.null_space import no_separators
+from discrim._solve.route import Unfactored
+from discrim._solve.whitener import Factorable, Whitener
+from discrim._types import Array, Floats
+from discrim.errors import ComputationError
+from discrim.options import Manual
+
+
+class LinearForm(NamedTuple):
+    """Scores (x − centre) · weights' + constants + ln π. A single one is the log odds."""
+
+    affine: Affine
+    constants: Floats
+
+    def biases(self, log_priors: Floats) -> Floats:
+        single = len(self.constants) == 1
+        return self.constants + (log_priors[1] - log_priors[0] if single else log_priors)
+
+    def intercepts(self, log_priors: Floats) -> Floats:
+        """The scores at x = 0."""
+        return self.biases(log_priors) - inner(self.affine.centre[None], self.affine.weights)[0]  # type: ignore[no-any-return]
+
+
+@dataclass(eq=False, repr=False)
+class LinearRule(GaussianRule):
+    coefficients: Floats  # Σ⁺ applied to the offsets and, in the last row, to the centre.
+    spread: Floats  # The standard deviations that Σ gives the features.
+    shrinkage: Manual
+    n_components: int | None
+    factors: Factorable | None  # None in a model that was saved without its covariance.
+    known_rank: int | None  # Of Σ, if it is known without the whitener.
+    # The axes themselves; or a whitening of the means alone, from which they cost less.
+    known_axes: Axes | Floats | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Record.__reduce__(self.settled())
+
+    def settled(self) -> LinearRule:
+        """The same rule with nothing left to work out from the training rows."""
+        factors = self.factors
+        if factors is None or (isinstance(factors, Unfactored) and not factors.is_small):
+            return replace(self, factors=None, known_axes=self.axes)
+        return replace(self, factors=self.whitener, known_rank=self.rank)
+
+    # The covariance.
+
+    @property
+    def whitener(self) -> Whitener:
+        if self.factors is None:
+            raise ComputationError(
+                "this model was saved without its covariance, which LSQR never formed and is "
+                "too large to store; fit it again for distances, rank_ or covariance_"
+            )
+        return self.factors.whitener
+
+    @lazy
+    def covariance(self) -> Floats:
+        return self.whitener.covariance.expanded()
+
+    @property
+    def rank(self) -> int:
+        return self.whitener.rank if self.known_rank is None else self.known_rank
+
+    @lazy
+    def distances(self) -> Distances:
+        return Distances(self.centre, self.offsets, [self.whitener], self.separators)
+
+    # The axes.
+
+    @lazy
+    def axes(self) -> Axes:
+        known = self.known_axes
+        if isinstance(known, Axes):
+            return known
+        spans_means = known is not None and len(known) >= len(self.classes) - 1
+        whitener = _along(known) if spans_means else self.whitener  # type: ignore[arg-type]
+        return find_axes(whitener, self.separators, self.offsets, self.priors, self.spread)
+
+    def directions(self, count: int | None) -> Floats:
+        """The first `count` axes, or all of them."""
+        directions = self.axes.directions
+        if count is not None and count > len(directions):
+            raise too_few_axes(count, len(directions))
+        return directions[:count]
+
+    @lazy
+    def _projections(self) -> dict[int | None, Affine]:
+        return {}
+
+    def project(self, X: DataMatrix, count: int | None) -> Floats:
+        if count not in self._projections:
+            self._projections[count] = Affine(self.centre, self.directions(count))
+        return finite(self._projections[count].values(X), self, X)
+
+    @lazy
+    def _reductions(self) -> dict[int, LinearRule]:
+        return {}
+
+    def reduced(self, count: int) -> LinearRule:
+        """The rule that measures distance along the first `count` axes alone."""
+        if count not in self._reductions:
+            whitener = _along(self.directions(count))
+            self._reductions[count] = replace(
+                self,
+                separators=no_separators(self.offsets),
+                coefficients=whitener.solve(np.concatenate([self.offsets, self.centre[None]])),
+                factors=whitener,
+                known_rank=count,
+            )
+        return self._reductions[count]
+
+    # The scores.
+
+    @lazy
+    def scorer(self) -> LinearScorer:
+        return LinearScorer(self.centre, self.offsets, self.coefficients[:-1], self.separators)
+
+    def classify(self, X: DataMatrix, request: Request, log_priors: Floats) -> Array | None:
+        return self.scorer.run(X, request, log_priors)
+
+    @lazy
+    def centred(self) -> LinearForm:
+        """Without the term that all classes share, which is large on data far from the origin."""
+        weights, constants = self.scorer.weights, self.scorer.intercepts
+        if len(weights) == 2:
+            weights, constants = weights[1:] - weights[0], constants[1:] - constants[0]
+        return LinearForm(Affine(self.centre, weights), constants)
+
+    @lazy
+    def uncentred(self) -> LinearForm:
+        """The textbook's Σ⁻¹μ and −½ μ'Σ⁻¹μ for each class."""
+        directions, centre = self.separators.directions, self.centre[None]
+        common = self.coefficients[-1:] + matmul(inner(centre, directions), directions)
+        weights = self.scorer.weights
+        constants = (
+            self.scorer.intercepts - inner(centre, weights)[0] - inner(centre, common)[0] / 2
+        )
+        return LinearForm(Affine(np.zeros(len(self.centre)), weights + common), constants)
+
+    def evaluate(self, form: LinearForm, X: DataMatrix, log_priors: Floats) -> Floats:
+        scores = finite(form.affine.run(X, AS_VALUES, form.biases(log_priors))[0], self, X)
+        return scores[:, 0] if len(form.constants) == 1 else scores
+
+    def decisions(self, X: DataMatrix, log_priors: Floats) -> Floats:
+        return self.evaluate(self.centred, X, log_priors)
+
+    def discriminants(self, X: DataMatrix, log_priors: Floats) -> Floats:
+        return self.evaluate(self.uncentred, X, log_priors)
+
+
+def _along(directions: Floats) -> Whitener:
+    """A whitener that sees only these directions. Nothing asks for its covariance."""
+    return Whitener(directions, CompactCovariance(np.zeros((0, 0)), np.zeros(directions.shape[1])))
+
+
+def too_few_axes(wanted: int, available: int) -> ComputationError:
+    return ComputationError(
+        f"n_components={wanted}, but the data supports only {available} discriminant axes; "
+        "ask for fewer, or use shrinkage"
+    )
