@@ -40,13 +40,11 @@ VARIANTS = ["lda", "lda_prior", "lda_mle"]
 def test_lda_matches_mass(name, variant, solver):
     data = load(name)
     block, tolerance = data.expected[variant], 1e-6 if name in WIDE or solver == "lsqr" else 1e-8
-    model = LDA(solver=solver, **options(variant, data))
-    if name in WIDE:
-        model.set_params(shrinkage=None)
-    model.fit(data.X, data.y)
+    model = LDA(solver=solver, shrinkage=None, **options(variant, data)).fit(data.X, data.y)
     assert model.rank_ == data.expected["within_rank"]
     assert_fit(model, data, block, tolerance)
-    assert_close(model.means_, block["means"], 1e-12)
+    recorded = len(block["means"][0])  # For wide data, only the first columns.
+    assert_close(model.means_[:, :recorded], block["means"], 1e-12)
     assert_close_up_to_sign(model.transform(data.X[:50]), block["scores"], tolerance)
     variances = np.square(block["svd"])
     assert_close(model.explained_variance_ratio_, variances / variances.sum(), tolerance)
@@ -61,7 +59,8 @@ def test_lda_matches_mass(name, variant, solver):
 @pytest.mark.parametrize("name", FULL_RANK)
 def test_other_priors_need_no_refit(name):
     data = load(name)
-    proba = LDA().fit(data.X, data.y).predict_proba(data.X, **options("lda_prior", data))
+    model = LDA(shrinkage=None).fit(data.X, data.y)
+    proba = model.predict_proba(data.X, **options("lda_prior", data))
     assert_outcome(proba, data.expected["lda_prior"], 1e-8)
 
 
@@ -85,7 +84,7 @@ def test_wide_leave_one_out_matches_real_refits_in_r(name):
 
 
 @pytest.mark.parametrize("copies", [1, 2])
-@pytest.mark.parametrize("name", WIDE)
+@pytest.mark.parametrize("name", ["tissue", "khan", "mayonnaise"])
 def test_default_is_accurate_on_wide_data(name, copies):
     data = load(name)
     with pytest.warns(ThinDataWarning):
@@ -112,7 +111,7 @@ def test_qda_matches_mass(name):
 
 def test_islr_default_tables():
     data, values = load("default"), published()["islr_default"]["values"]
-    model = LDA().fit(data.X, data.y)
+    model = LDA(shrinkage=None).fit(data.X, data.y)
     assert confusion(data.y, model.predict(data.X)) == values["confusion_threshold_0.5"]
     costly = model.predict(data.X, costs=[[0, 1], [4, 0]])
     assert confusion(data.y, costly) == values["confusion_threshold_0.2"]
@@ -120,7 +119,7 @@ def test_islr_default_tables():
 
 def test_islr_smarket():
     data, values = load("smarket"), published()["islr_smarket"]["values"]
-    lda, qda = LDA().fit(data.X, data.y), QDA().fit(data.X, data.y)
+    lda, qda = LDA(shrinkage=None).fit(data.X, data.y), QDA(shrinkage=None).fit(data.X, data.y)
     assert_close(lda.priors_, values["prior"], 5e-7)
     assert_close(lda.means_, values["means"], 5e-9)
     assert_close_up_to_sign(lda.scalings_[:, 0], values["scaling"], 5e-7)
@@ -130,12 +129,11 @@ def test_islr_smarket():
 
 def test_esl_vowel():
     data, table = load("vowel"), published()["esl_vowel_table_4_1"]["values"]
-    model = LDA().fit(data.X, data.y)
+    model = LDA(shrinkage=None).fit(data.X, data.y)
     assert_close(1 - model.score(data.X, data.y), table["lda_train_error"], 5e-8)
     assert_close(1 - model.score(data.X_test, data.y_test), table["lda_test_error"], 5e-8)
-    assert_close(
-        1 - QDA().fit(data.X, data.y).score(data.X, data.y), table["qda_train_error"], 5e-9
-    )
+    qda = QDA(shrinkage=None).fit(data.X, data.y)
+    assert_close(1 - qda.score(data.X, data.y), table["qda_train_error"], 5e-9)
     figure = published()["esl_vowel_figure_4_10"]["values"]
     for key, X, y in [("train", data.X, data.y), ("test", data.X_test, data.y_test)]:
         errors = [(model.predict(X, n_components=d) != y).mean() for d in range(1, 11)]
@@ -145,9 +143,10 @@ def test_esl_vowel():
 def test_sas_and_matlab_on_iris():
     X, y = load("iris")[:2]
     sas = published()["sas_discrim_iris_qda"]["values"]
-    assert_close(1 - QDA().fit(X, y).score(X, y), sas["resubstitution_error"], 5e-5)
-    assert_close(QDA().leave_one_out(X, y).error_rate, sas["leave_one_out_error"], 5e-5)
-    model = LDA().fit(X, y)
+    qda = QDA(shrinkage=None)
+    assert_close(1 - qda.fit(X, y).score(X, y), sas["resubstitution_error"], 5e-5)
+    assert_close(qda.leave_one_out(X, y).error_rate, sas["leave_one_out_error"], 5e-5)
+    model = LDA(shrinkage=None).fit(X, y)
     errors = published()["matlab_iris"]["values"]["resubstitution_errors"]
     assert (model.predict(X) != y).sum() == errors
     distances = published()["sas_candisc_iris_distances"]["values"]["squared_distance"]
