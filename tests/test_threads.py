@@ -1,6 +1,5 @@
-"""Threads: the same bits at any count, safe forks, and models shared between threads."""
+"""Threads: the same bits at any count, their limits, forks, signals and shared models."""
 
-import multiprocessing
 import os
 import subprocess
 import sys
@@ -40,18 +39,6 @@ def test_any_thread_count_gives_the_same_bits(model, counts, p):
             assert np.array_equal(results(model, X, y), expected)
 
 
-def fit_medium():
-    with discrim.threads(3):
-        return LDA().fit(*blobs([20_000] * 2, 40)).coef_
-
-
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_a_child_forked_after_a_fit_can_fit():
-    expected = fit_medium()
-    with multiprocessing.get_context("fork").Pool(2) as children:
-        assert np.array_equal(children.apply_async(fit_medium).get(timeout=120), expected)
-
-
 @pytest.mark.parametrize("kind", [LDA, QDA])
 def test_predictions_during_refits_come_from_one_whole_model(kind):
     sets = [blobs([3000] * classes, 30, classes) for classes in (2, 5)]
@@ -78,9 +65,12 @@ def test_predictions_during_refits_come_from_one_whole_model(kind):
 def output_of(code, **variables):
     environment = {k: v for k, v in os.environ.items() if not k.endswith("NUM_THREADS")} | variables
     command = [sys.executable, "-c", code]
-    return subprocess.run(
-        command, env=environment, check=True, capture_output=True, text=True
-    ).stdout
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 
 def test_thread_count_comes_from_the_block_then_the_environment(capsys):
@@ -115,6 +105,116 @@ except RuntimeError:
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs pthread_setattr_default_np")
+@needs_linux
 def test_fits_where_threads_cannot_start():
     assert output_of(NO_THREADS, DISCRIM_NUM_THREADS="4") == "True\n"
+
+
+A_FIT = """
+import os, signal, threading, warnings
+import numpy as np
+import discrim
+
+X = np.random.default_rng(0).normal(size=(40_000, 40))
+
+def fit():
+    return discrim.LDA().fit(X, X[:, 0] > 0).coef_.tobytes()
+
+def other_threads():
+    return set(os.listdir("/proc/self/task")) - {str(os.getpid())}
+
+def fit_in_a_child(expected):
+    if not (child := os.fork()):
+        signal.alarm(120)  # A child that hangs must not outlive the test.
+        os._exit(fit() != expected)
+    assert os.waitpid(child, 0)[1] == 0
+"""
+
+
+def output_with_workers(code):
+    """Run code in a process whose only threads, beside the main one, are two of the pool's."""
+    return output_of(A_FIT + code, DISCRIM_NUM_THREADS="3", OMP_NUM_THREADS="1")
+
+
+@needs_linux
+def test_a_signal_that_the_program_blocks_stays_pending():
+    code = """
+fit()
+assert len(other_threads()) == 2
+assert not signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+os.kill(os.getpid(), signal.SIGTERM)
+fit()
+print(signal.sigwait([signal.SIGTERM]).name)
+"""
+    assert output_with_workers(code) == "SIGTERM\n"
+
+
+@needs_linux
+def test_a_fork_after_a_fit_finds_no_threads_and_both_sides_fit_again():
+    code = """
+expected = fit()
+for _ in range(5):
+    workers = other_threads()
+    assert len(workers) == 2
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        fit_in_a_child(expected)
+    assert not caught, caught[0]
+    assert not workers & other_threads()  # Before 3.12, Python would not have warned.
+    assert fit() == expected
+"""
+    output_with_workers(code)
+
+
+def test_forks_while_another_thread_fits():
+    code = """
+expected, seen, done = fit(), set(), threading.Event()
+
+def keep_fitting():
+    while not (done.is_set() and seen):
+        seen.add(fit())
+
+thread = threading.Thread(target=keep_fitting, daemon=True)
+thread.start()
+for _ in range(30):
+    fit_in_a_child(expected)
+done.set()
+thread.join()
+assert seen == {expected}
+"""
+    output_with_workers(code)
+
+
+@needs_linux
+@pytest.mark.parametrize("first", ["discrim", "threadpoolctl"])
+def test_threadpoolctl_limits_the_pool_whichever_is_imported_first(first):
+    pytest.importorskip("threadpoolctl")
+    code = """
+import threadpoolctl
+with threadpoolctl.threadpool_limits(1):
+    fit()
+    print(len(other_threads()))
+fit()
+print(len(other_threads()))
+print([i["num_threads"] for i in threadpoolctl.threadpool_info() if i["user_api"] == "discrim"])
+"""
+    output = output_of(
+        f"import {first}" + A_FIT + code, DISCRIM_NUM_THREADS="3", OMP_NUM_THREADS="1"
+    )
+    assert output == "0\n2\n[3]\n"
+
+
+def test_a_block_overrides_threadpoolctl_and_leaves_nothing_behind(capsys):
+    threadpoolctl = pytest.importorskip("threadpoolctl")
+    with threadpoolctl.threadpool_limits(5, "discrim"):
+        with discrim.threads(7), threadpoolctl.threadpool_limits(1, "discrim"):
+            discrim.show_config()
+        discrim.show_config()
+    lines = capsys.readouterr().out.splitlines()
+    assert [line for line in lines if "threads" in line] == ["threads: 7", "threads: 5"]
+
+
+def test_a_threadpoolctl_too_old_to_register_with_still_imports(tmp_path):
+    (tmp_path / "threadpoolctl.py").write_text("__version__ = '3.1.0'")
+    code = f"import sys, discrim; sys.path.insert(0, {str(tmp_path)!r}); import threadpoolctl"
+    assert output_of(code + "; print(threadpoolctl.__version__)") == "3.1.0\n"

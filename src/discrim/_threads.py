@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Integral
 
+from discrim import _platform, _threadpoolctl
 from discrim._kernels.runtime import pool
 from discrim.errors import InvalidParameterError
 
@@ -16,7 +17,8 @@ def threads(count: int) -> Iterator[None]:
     """Use at most ``count`` threads for the calls that this thread makes inside the block.
 
     Outside any block the count is ``DISCRIM_NUM_THREADS``, then ``OMP_NUM_THREADS``, then the
-    number of CPUs that the process may use. Results do not depend on it.
+    number of CPUs that the process may use, within a container's quota; threadpoolctl's
+    ``threadpool_limits`` changes that count. Results do not depend on it.
     """
     if isinstance(count, bool) or not isinstance(count, Integral) or count < 1:
         raise InvalidParameterError("threads", f"must be a positive integer, not {count!r}")
@@ -33,9 +35,10 @@ def _default_count() -> int:
         value = os.environ.get(name, "").partition(",")[0].strip()
         if value.isdecimal() and int(value) > 0:
             return min(int(value), pool.MAX_THREADS)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return _platform.usable_cpus()
 
 
 pool.set_default_threads(_default_count())
+_threadpoolctl.register_when_imported()
+# From 3.12, Python warns when a process that has threads forks, even if they are idle.
+_platform.at_fork(before=pool.dismiss_workers, in_child=pool.forget_workers)

@@ -8,19 +8,13 @@ which makes a hand-over cheap enough for the inner steps of a factorisation.
 from cpython.pythread cimport (
     WAIT_LOCK, PyThread_acquire_lock, PyThread_release_lock, PyThread_type_lock
 )
-from libc.stdlib cimport free
-from posix.stdlib cimport posix_memalign
-from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
-import os
+from discrim._kernels.runtime.platform cimport (
+    Thread, allocate_aligned, atomic_add, atomic_read, atomic_swap, free_aligned, join_thread, now,
+    start_thread, yield_cpu
+)
+
 import threading
-
-cdef extern from "<pthread.h>" nogil:
-    ctypedef struct pthread_t:
-        pass
-    int pthread_create(pthread_t*, void* attributes, void* (*main)(void*) noexcept nogil, void*)
-    int pthread_detach(pthread_t thread)
-    int sched_yield()
 
 cdef extern from "Python.h" nogil:
     ctypedef struct Py_tss_t
@@ -32,16 +26,16 @@ cdef extern from "Python.h" nogil:
     unsigned long PyThread_get_thread_ident()
     int PyErr_CheckSignals()
 
-cdef extern from * nogil:
-    enum:
-        IN_ORDER "__ATOMIC_SEQ_CST"
-    Py_ssize_t atomic_load "__atomic_load_n" (Py_ssize_t* cell, int order)
-    Py_ssize_t atomic_swap "__atomic_exchange_n" (Py_ssize_t* cell, Py_ssize_t value, int order)
-    Py_ssize_t atomic_add "__atomic_fetch_add" (Py_ssize_t* cell, Py_ssize_t value, int order)
+# threadpoolctl tells this library from others whose file has the same name by this symbol.
+cdef extern from *:
+    """
+    Py_EXPORTED_SYMBOL char discrim_pool;
+    """
 
 cdef enum:
     CAPACITY = 256
     READS_PER_YIELD = 512
+    DISMISSED = -1
 
 MAX_THREADS = CAPACITY
 cdef double SPIN_SECONDS = 300e-6
@@ -55,13 +49,14 @@ cdef struct Batch:
     Py_ssize_t status
 
 cdef struct Worker:
+    Thread thread
     PyThread_type_lock bell
     Py_ssize_t asleep
 
 cdef struct Pool:
     Py_ssize_t owned    # 1 while a caller is using the pool.
     Py_ssize_t epoch    # Counts the batches posted.
-    Py_ssize_t invited  # Workers below this index may enter the batch.
+    Py_ssize_t invited  # Workers below this index may enter the batch. DISMISSED ends them all.
     Py_ssize_t inside   # Workers that may be reading the batch.
     Py_ssize_t started
     Batch* batch
@@ -75,12 +70,6 @@ cdef double last_poll = 0
 
 if thread_limit == NULL or PyThread_tss_create(thread_limit):
     raise MemoryError
-
-
-cdef double now() noexcept nogil:
-    cdef timespec time
-    clock_gettime(CLOCK_MONOTONIC, &time)
-    return time.tv_sec + 1e-9 * time.tv_nsec
 
 
 cdef Status poll() noexcept nogil:
@@ -103,58 +92,58 @@ cdef int check(Status status) except -1:
 
 cdef double* allocate(Py_ssize_t doubles) noexcept nogil:
     """Return memory that starts on a cache line, to be given to `release`; or NULL."""
-    cdef void* memory
-    if posix_memalign(&memory, 64, max(doubles, 1) * sizeof(double)):
-        return NULL
-    return <double*>memory
+    return <double*>allocate_aligned(64, max(doubles, 1) * sizeof(double))
 
 
 cdef void release(void* memory) noexcept nogil:
-    free(memory)
+    free_aligned(memory)
 
 
 cdef void drain(Batch* batch) noexcept nogil:
     cdef Py_ssize_t index
     cdef Status status
-    while atomic_load(&batch.status, IN_ORDER) == OK:
-        index = atomic_add(&batch.next, 1, IN_ORDER)
+    while atomic_read(&batch.status) == OK:
+        index = atomic_add(&batch.next, 1)
         if index >= batch.count:
             return
         status = batch.task(batch.job, index)
         if status == OK:
             status = poll()
         # An interruption has an exception pending, so no other status may replace it.
-        if status != OK and atomic_swap(&batch.status, status, IN_ORDER) == INTERRUPTED:
-            atomic_swap(&batch.status, INTERRUPTED, IN_ORDER)
+        if status != OK and atomic_swap(&batch.status, status) == INTERRUPTED:
+            atomic_swap(&batch.status, INTERRUPTED)
 
 
 cdef bint changes_soon(Py_ssize_t* cell, Py_ssize_t value) noexcept nogil:
     cdef int _read
     for _read in range(READS_PER_YIELD):
-        if atomic_load(cell, IN_ORDER) != value:
+        if atomic_read(cell) != value:
             return True
-    sched_yield()
+    yield_cpu()
     return False
 
 
 cdef void* serve(void* argument) noexcept nogil:
-    cdef Py_ssize_t index = <Py_ssize_t>argument, seen = -1
+    cdef Py_ssize_t index = <Py_ssize_t>argument, seen = -1, invited
     cdef Worker* worker = &workers[index]
     cdef double bedtime = 0
     while True:
         if changes_soon(&pool.epoch, seen):
-            seen = atomic_load(&pool.epoch, IN_ORDER)
-            atomic_add(&pool.inside, 1, IN_ORDER)
-            if index < atomic_load(&pool.invited, IN_ORDER):
+            seen = atomic_read(&pool.epoch)
+            atomic_add(&pool.inside, 1)
+            invited = atomic_read(&pool.invited)
+            if index < invited:
                 drain(pool.batch)
                 bedtime = now() + SPIN_SECONDS
-            atomic_add(&pool.inside, -1, IN_ORDER)
+            atomic_add(&pool.inside, -1)
+            if invited == DISMISSED:
+                return NULL
         if now() > bedtime:
             # Whoever clears `asleep` decides whether the bell rings, so no wake-up is lost.
-            atomic_swap(&worker.asleep, 1, IN_ORDER)
+            atomic_swap(&worker.asleep, 1)
             if (
-                atomic_load(&pool.epoch, IN_ORDER) == seen
-                or not atomic_swap(&worker.asleep, 0, IN_ORDER)
+                atomic_read(&pool.epoch) == seen
+                or not atomic_swap(&worker.asleep, 0)
             ):
                 PyThread_acquire_lock(worker.bell, WAIT_LOCK)
                 bedtime = now() + SPIN_SECONDS
@@ -162,7 +151,6 @@ cdef void* serve(void* argument) noexcept nogil:
 
 cdef void start_workers(Py_ssize_t count) noexcept nogil:
     cdef Worker* worker
-    cdef pthread_t thread
     while pool.started < count:
         worker = &workers[pool.started]
         if worker.bell == NULL:
@@ -170,10 +158,18 @@ cdef void start_workers(Py_ssize_t count) noexcept nogil:
             if worker.bell == NULL:
                 return
             PyThread_acquire_lock(worker.bell, WAIT_LOCK)
-        if pthread_create(&thread, NULL, serve, <void*>pool.started):
+        if not start_thread(&worker.thread, serve, <void*>pool.started):
             return
-        pthread_detach(thread)
         pool.started += 1
+
+
+cdef inline void announce(Py_ssize_t invited, Py_ssize_t to_wake) noexcept nogil:
+    cdef Py_ssize_t i
+    atomic_swap(&pool.invited, invited)
+    atomic_add(&pool.epoch, 1)
+    for i in range(to_wake):
+        if atomic_swap(&workers[i].asleep, 0):
+            PyThread_release_lock(workers[i].bell)
 
 
 cdef Py_ssize_t allowed_threads() noexcept nogil:
@@ -187,30 +183,30 @@ cdef Status run_tasks(Task task, void* job, Py_ssize_t count) noexcept nogil:
     if count == 1:
         return task(job, 0)
     helpers = min(allowed_threads(), count) - 1
-    if helpers <= 0 or atomic_swap(&pool.owned, 1, IN_ORDER):
+    if helpers <= 0 or atomic_swap(&pool.owned, 1):
         drain(&batch)
         return <Status>batch.status
 
     start_workers(helpers)
     pool.batch = &batch
-    atomic_swap(&pool.invited, helpers, IN_ORDER)
-    atomic_add(&pool.epoch, 1, IN_ORDER)
-    for i in range(min(helpers, pool.started)):
-        if atomic_swap(&workers[i].asleep, 0, IN_ORDER):
-            PyThread_release_lock(workers[i].bell)
+    announce(helpers, min(helpers, pool.started))
     drain(&batch)
-    atomic_swap(&pool.invited, 0, IN_ORDER)
-    i = atomic_load(&pool.inside, IN_ORDER)
+    atomic_swap(&pool.invited, 0)
+    i = atomic_read(&pool.inside)
     while i:
         changes_soon(&pool.inside, i)
-        i = atomic_load(&pool.inside, IN_ORDER)
-    atomic_swap(&pool.owned, 0, IN_ORDER)
+        i = atomic_read(&pool.inside)
+    atomic_swap(&pool.owned, 0)
     return <Status>batch.status
 
 
 def thread_count():
     """The most threads that a kernel called from this thread will use."""
     return allowed_threads()
+
+
+def get_default_threads():
+    return default_threads
 
 
 def set_default_threads(Py_ssize_t count):
@@ -226,14 +222,29 @@ def swap_thread_limit(Py_ssize_t count):
     return previous
 
 
-def _forget_workers():
-    """A forked child has none of its parent's threads."""
+def dismiss_workers():
+    """End the workers; the next batch starts new ones.
+
+    If another thread is using the pool they are left alone, as its batch may take a long time, or
+    need the GIL that the caller holds.
+    """
+    cdef Py_ssize_t i
+    if atomic_swap(&pool.owned, 1):
+        return
+    announce(DISMISSED, pool.started)
+    for i in range(pool.started):
+        join_thread(workers[i].thread)
+    pool.started = 0
+    atomic_swap(&pool.invited, 0)
+    atomic_swap(&pool.owned, 0)
+
+
+def forget_workers():
+    """Start afresh in a forked child, which has none of its parent's threads."""
     global pool, main_thread
     cdef Py_ssize_t i
     pool = Pool(0, 0, 0, 0, 0, NULL)
     for i in range(CAPACITY):
-        workers[i] = Worker(NULL, 0)
+        workers[i].bell = NULL
+        workers[i].asleep = 0
     main_thread = PyThread_get_thread_ident()
-
-
-os.register_at_fork(after_in_child=_forget_workers)
