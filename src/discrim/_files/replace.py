@@ -1,12 +1,16 @@
-"""Replace a file so that a failure leaves the old one whole."""
+"""Replace a file so that a failure, or a power cut, leaves the old one or the new one whole."""
 
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
-import shutil
+import stat
 from collections.abc import Iterator
+from functools import partial
 from typing import BinaryIO
+
+from discrim._platform import copy_access, sync_directory
 
 Path = str | bytes | os.PathLike[str]
 
@@ -14,12 +18,16 @@ Path = str | bytes | os.PathLike[str]
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Give a new file beside the target, and rename it over the target once it is written."""
+    old = _regular_file(os.fsdecode(path))
     target = os.path.realpath(os.fsdecode(path))
-    draft = os.path.join(os.path.dirname(target), f".discrim-{os.urandom(8).hex()}.tmp")
+    folder = os.path.dirname(target)
+    draft = os.path.join(folder, f".discrim-{os.urandom(8).hex()}.tmp")
+    # Nobody else may open the draft before it has the old file's permissions.
+    opener = partial(os.open, mode=0o600 if old else 0o666)
     try:
-        with open(draft, "xb") as file:
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copymode(target, draft)
+        with open(draft, "xb", opener=opener) as file:
+            if old:
+                copy_access(old, file.fileno())
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -30,3 +38,16 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         if isinstance(error, OSError) and error.filename == draft:
             error.filename = target
         raise
+    sync_directory(folder)
+
+
+def _regular_file(path: str) -> os.stat_result | None:
+    """The status of the file to replace, if there is one. A rename would destroy any other kind."""
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        return None
+    if not stat.S_ISREG(status.st_mode):
+        code = errno.EISDIR if stat.S_ISDIR(status.st_mode) else errno.EINVAL
+        raise OSError(code, "Only a regular file can be saved over", path)
+    return status
