@@ -14,6 +14,8 @@ LISTED = [
     (r"test_(report_)?reference\.py", r"the (vowel|khan|mayonnaise) data is not part of"),
     # A CPU that runs only the baseline kernels has no lower instruction set to try.
     (r"test_kernels_on_a_lower_tier", r"got empty parameter set"),
+    # Only the run on the oldest versions, in release/versions.sh, lacks these to compare with.
+    (r"test_agreement\.py", r"QDA has had a choice of solver since 1\.8"),
     (r"test_threads\.py", r"needs Linux"),
     (r"test_saving\.py", r"only root can"),
 ]

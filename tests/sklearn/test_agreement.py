@@ -7,7 +7,9 @@ from oracle import correlated
 from sklearn import datasets
 from sklearn import discriminant_analysis as theirs
 from sklearn.covariance import OAS
+from sklearn_version import DIVIDES_BY_N, QDA_HAS_SOLVERS
 
+from discrim import LDA, QDA
 from discrim import sklearn as ours
 
 DATA = {
@@ -34,7 +36,31 @@ def both(kind, X, y, skewed=False, **parameters):
         priors = np.arange(1.0, len(np.unique(y)) + 1)
         parameters["priors"] = priors / priors.sum()
     name = f"{kind}DiscriminantAnalysis"
-    return [getattr(module, name)(**parameters).fit(X, y) for module in (ours, theirs)]
+    solver = parameters.get("solver", "svd")
+    if kind == "Quadratic" and not QDA_HAS_SOLVERS:
+        if solver != "svd":
+            pytest.skip("scikit-learn's QDA has had a choice of solver since 1.8")
+        parameters.pop("solver", None)
+    found, expected = (getattr(module, name)(**parameters) for module in (ours, theirs))
+    if solver == "svd" and not DIVIDES_BY_N:
+        return found.fit(X, y), fit_with_divisor_n(expected, X, y)
+    return found.fit(X, y), expected.fit(X, y)
+
+
+def fit_with_divisor_n(model, X, y):
+    """Fit an svd solver that divides by n − K or nₖ − 1 as if it divided by n or nₖ.
+
+    Drawing the rows toward their class means by the right factor does just that, and leaves the
+    means and priors as they were, so the comparison is as strict as with a later version.
+    """
+    _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    means = np.array([X[codes == k].mean(axis=0) for k in range(len(counts))])[codes]
+    linear = isinstance(model, theirs.LinearDiscriminantAnalysis)
+    ratio = 1 - len(counts) / len(y) if linear else 1 - 1 / counts[codes, None]
+    model.fit((means + np.sqrt(ratio) * (X - means)).astype(means.dtype), y)
+    if linear and model.store_covariance:
+        model.covariance_ /= ratio  # This attribute alone always had the divisor n.
+    return model
 
 
 def assert_close(found, expected, tolerance=1e-9):
@@ -165,3 +191,11 @@ def test_the_default_tol_cuts_the_rounding_of_a_total(data):
     X = np.column_stack([X, (X.sum(axis=1) / 3).round(6)])
     found, expected = both("Linear", X, y)
     assert_close(found.predict_proba(X), expected.predict_proba(X), 1e-6)
+
+
+@pytest.mark.parametrize(("kind", "core"), [("Linear", LDA), ("Quadratic", QDA)])
+def test_scikit_learns_svd_is_the_core_with_the_same_divisor(kind, core):
+    X, y = DATA["unequal"]()
+    expected = getattr(theirs, f"{kind}DiscriminantAnalysis")().fit(X, y)
+    found = core(shrinkage=None, unbiased=not DIVIDES_BY_N).fit(X, y)
+    assert_close(found.predict_proba(X), expected.predict_proba(X))

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sklearn
+from sklearn_version import DIVIDES_BY_N, QDA_HAS_SOLVERS
 
 import discrim.sklearn
 
@@ -23,6 +24,20 @@ LIFTED = {
         "QDA fits a constant column, and a class with fewer rows than columns",
     ),
 }
+
+# These expect what scikit-learn itself has since changed. Their later forms pass.
+OUTDATED = {}
+if not DIVIDES_BY_N:
+    OUTDATED |= dict.fromkeys(
+        ["test_lda_orthogonality", "test_qda_priors", "test_qda_store_covariance"],
+        (AssertionError, "it expects the divisors n − K and nₖ − 1"),
+    )
+if not QDA_HAS_SOLVERS:
+    del LIFTED["test_qda_covariance_estimator"], LIFTED["test_qda_regularization"]
+    OUTDATED["test_qda_regularization"] = (
+        (pytest.fail.Exception, discrim.DiscrimWarning),
+        "it expects a LinAlgWarning and wrong predictions from a constant column",
+    )
 
 
 class Raises:
@@ -103,7 +118,10 @@ def test_the_suite_was_found():
 
 
 @pytest.mark.parametrize(("name", "arguments"), [c for c in CALLS if c[0] not in LIFTED], ids=str)
-def test_upstream(run, name, arguments):
+def test_upstream(run, name, arguments, request):
+    if name in OUTDATED:
+        error, reason = OUTDATED[name]
+        request.applymarker(pytest.mark.xfail(raises=error, reason=reason, strict=True))
     assert run(name, arguments, lenient=False) == 0
 
 
