@@ -1,19 +1,41 @@
 #!/bin/bash
-# Run the core tests with one wheel: on the oldest declared numpy, then on the newest numpy under
-# each interpreter named. PYTHON must be 3.11 or 3.12, as numpy 1.26 has wheels for no later one.
+# Run every test twice with one wheel: on the oldest Python, with each dependency at the minimum
+# that pyproject.toml declares, and on the newest Python, with the newest of each.
 #
-#   versions.sh python3.12 python3.13
+#   versions.sh python3.11 python3.15 [PYTEST ARGUMENTS]
+usage="name the oldest Python and the newest"
+oldest_python=$(realpath -s "$(command -v "${1:?$usage}")") || exit
+newest_python=$(realpath -s "$(command -v "${2:?$usage}")") || exit
+options=("${@:3}")
 source "$(dirname "$0")/common.sh"
 
-run() {
-  environment "$1" --only-binary :all: "${test_packages[@]}" scipy scikit-learn "$2"
-  install_wheel "$1"
-  "$1/bin/python" -V
-  "$1/bin/python" -c "import discrim; discrim.show_config()"
-  "$1/bin/python" "${pytest[@]}" "${core_tests[@]}" "${one_tier[@]}"
-}
+# What the tests require, with the extras that they name written out, one a line.
+listing=$("$oldest_python" - "$root/pyproject.toml" <<'PYTHON'
+import sys, tomllib
 
-run oldest "$(sed -n 's/^dependencies = \["numpy>=\(.*\)"\]/numpy==\1/p' "$root/pyproject.toml")"
-for python; do
-  run "$(basename "$python")" numpy
+with open(sys.argv[1], "rb") as file:
+    project = tomllib.load(file)["project"]
+assert project["requires-python"] == ">=%d.%d" % sys.version_info[:2], "not the oldest Python"
+requirements = project["dependencies"] + ["discrim[test]"]
+for requirement in requirements:  # It grows as it is walked.
+    if requirement.startswith("discrim["):
+        for extra in requirement.removeprefix("discrim[").removesuffix("]").split(","):
+            requirements += project["optional-dependencies"][extra.strip()]
+    else:
+        print(requirement)
+PYTHON
+)
+mapfile -t requirements <<< "$listing"
+
+python=$oldest_python environment oldest --only-binary :all: pytest-xdist "${requirements[@]/>=/==}"
+python=$newest_python environment newest --only-binary :all: pytest-xdist "${requirements[@]}" \
+  --upgrade --upgrade-strategy eager
+
+status=0
+for name in oldest newest; do
+  install_wheel $name
+  echo "== $("$name/bin/python" -V), with" $("$name/bin/python" -m pip freeze |
+    grep -iE "^($(sed 's/[[>].*//' <<< "$listing" | paste -sd '|'))==")
+  "$name/bin/python" "${pytest[@]}" -n auto -p listed_skips "$root/tests" "${options[@]}" || status=1
 done
+exit $status
