@@ -44,22 +44,25 @@ def test_predictions_during_refits_come_from_one_whole_model(kind):
     sets = [blobs([3000] * classes, 30, classes) for classes in (2, 5)]
     queries = sets[0][0]
     allowed = {kind().fit(X, y).predict_proba(queries).tobytes() for X, y in sets}
-    model, done = kind().fit(*sets[0]), threading.Event()
+    model, done, seen = kind().fit(*sets[0]), threading.Event(), set()
 
     def predict():
-        seen = set()
         while not done.is_set():
             seen.add(model.predict_proba(queries).tobytes())
-        return seen
 
     with ThreadPoolExecutor(8) as pool:
         futures = [pool.submit(predict) for _ in range(8)]
         try:
-            for index in range(30):
+            for index in range(3000):
                 model.fit(*sets[index % 2])
+                # On a busy machine, many refits may pass before both models have been asked.
+                if index >= 30 and len(seen) >= 2:
+                    break
         finally:
             done.set()
-    assert set().union(*(future.result() for future in futures)) == allowed
+    for future in futures:
+        future.result()
+    assert seen == allowed
 
 
 def output_of(code, **variables):
