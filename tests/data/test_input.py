@@ -261,5 +261,6 @@ def test_many_polars_labels(dtype):
     X, y = whole_numbers(6000)
     labels = pl.Series(WORDS[y].tolist(), dtype=dtype)
     assert LDA().fit(X, labels).predict(X).tolist() == LDA().fit(X, WORDS[y]).predict(X).tolist()
+    words = labels.to_list()
     with pytest.raises(InvalidInputError, match="row 7"):
-        LDA().fit(X, labels.scatter(7, None))
+        LDA().fit(X, pl.Series([*words[:7], None, *words[8:]], dtype=dtype))

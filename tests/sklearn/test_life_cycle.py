@@ -19,6 +19,7 @@ from sklearn.feature_selection import RFE
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn_version import QDA_HAS_SOLVERS
 
 import discrim
 from discrim.sklearn import LinearDiscriminantAnalysis as Linear
@@ -48,7 +49,10 @@ def test_the_signature_is_scikit_learns(kind):
     def described(cls):
         return [(p.name, p.kind, p.default) for p in inspect.signature(cls).parameters.values()]
 
-    assert described(kind) == described(getattr(discriminant_analysis, kind.__name__))
+    ours = described(kind)
+    if kind is Quadratic and not QDA_HAS_SOLVERS:
+        ours = [p for p in ours if p[0] not in ("solver", "shrinkage", "covariance_estimator")]
+    assert ours == described(getattr(discriminant_analysis, kind.__name__))
 
 
 @kinds
@@ -219,9 +223,11 @@ def test_metadata_routing(kind):
         model = kind().set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
         model.set_partial_fit_request(sample_weight=True, classes=True)
         result = cross_validate(
-            make_pipeline(model), X, y, cv=[(train, test)], params={"sample_weight": WEIGHTS},
+            model, X, y, cv=[(train, test)], params={"sample_weight": WEIGHTS},
             return_estimator=True,
         )  # fmt: skip
+        pipeline = make_pipeline(model).fit(X[train], y[train], sample_weight=WEIGHTS[train])
+        assert_same_posteriors(pipeline, expected)
         with pytest.raises(sklearn.exceptions.UnsetMetadataPassedError):
             make_pipeline(kind()).fit(X, y, sample_weight=WEIGHTS)
     assert_same_posteriors(result["estimator"][0], expected)

@@ -10,16 +10,15 @@ from typing import Any, TypeVar
 
 from discrim._data.arguments import as_flag
 from discrim._estimator import Classifier
+from discrim._optional import needing
 from discrim._summary import Needs
 from discrim.errors import EmptyInputError, InvalidInputError
 from discrim.lda import LDA
 from discrim.statistics import ClassStatistics
 
-try:
+with needing("dask", extra="dask"):
     from discrim.dask._chunks import Chunks
     from discrim.dask._predict import lazily
-except ImportError as error:
-    raise ImportError('discrim.dask needs Dask: pip install "discrim[dask]"') from error
 
 __all__ = ["fit", "predict", "predict_proba", "statistics", "transform"]
 

@@ -1,9 +1,9 @@
 """Pictures of a model. Each function draws on a matplotlib `ax`, or a new one, and returns it."""
 
-try:
+from discrim._optional import needing
+
+with needing("matplotlib", extra="plot"):
     import matplotlib  # noqa: F401
-except ImportError as error:
-    raise ImportError("discrim.plot needs matplotlib: pip install 'discrim[plot]'") from error
 
 from discrim.plot._curve import leave_one_out_curve
 from discrim.plot._loadings import loadings

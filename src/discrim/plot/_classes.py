@@ -76,7 +76,7 @@ class Groups:
         for heights, edges, style in self._binned():
             ax.stairs(heights, edges, fill=True, **style)
             handles.append(Patch(**style))
-        ax.set_ylabel("LabelledRows")
+        ax.set_ylabel("Rows")
         ax.yaxis.set_major_locator(MaxNLocator(integer=True))
         return handles
 

@@ -3,12 +3,10 @@
 To switch, import them from here in place of `sklearn.discriminant_analysis`.
 """
 
-try:
+from discrim._optional import needing
+
+with needing("sklearn", extra="sklearn"):
     import sklearn  # noqa: F401
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        "discrim.sklearn needs scikit-learn: pip install 'discrim[sklearn]'", name=error.name
-    ) from error
 
 from discrim.sklearn._lda import LinearDiscriminantAnalysis
 from discrim.sklearn._qda import QuadraticDiscriminantAnalysis

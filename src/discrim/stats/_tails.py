@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-try:
+from discrim._optional import needing
+
+with needing("scipy", extra="stats"):
     from scipy.special import chdtrc, fdtrc
-except ImportError as error:
-    raise ImportError("discrim.stats needs SciPy: pip install 'discrim[stats]'") from error
 
 
 def f_tail(F: Any, df1: Any, df2: Any) -> Any:
