@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from discrim._data.alignment import require_aligned
 from discrim._data.features import Columns, read_features
+from discrim._data.groups import read_groups
 from discrim._data.labels import read_labels
 from discrim._data.numbers import finite_floats
 from discrim._data.rows import LabelledRows
@@ -14,8 +16,11 @@ from discrim._types import Floats
 from discrim.errors import DimensionMismatchError, InvalidInputError
 
 
-def read_rows(X: Any, y: Any, sample_weight: Any) -> LabelledRows:
-    rows = _read(X, y, sample_weight, None, allow_empty=False)
+def read_rows(
+    X: Any, y: Any, sample_weight: Any, groups: Any = None, *, by_position: bool = False
+) -> LabelledRows:
+    """Read all the rows of a fit. With `by_position`, pandas indexes are not compared."""
+    rows = _read(X, y, sample_weight, groups, by_position, None, is_chunk=False)
     if rows is None:
         raise no_weight()
     return rows
@@ -25,18 +30,36 @@ def no_weight() -> InvalidInputError:
     return InvalidInputError("every sample weight is zero; give some rows a positive weight")
 
 
-def read_chunk(X: Any, y: Any, sample_weight: Any, expected: Columns | None) -> LabelledRows | None:
+def read_chunk(
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    expected: Columns | None,
+    groups: Any = None,
+    *,
+    by_position: bool = False,
+) -> LabelledRows | None:
     """Read part of a stream. Return None if it has no row of positive weight."""
-    return _read(X, y, sample_weight, expected, allow_empty=True)
+    return _read(X, y, sample_weight, groups, by_position, expected, is_chunk=True)
 
 
 def _read(
-    X: Any, y: Any, sample_weight: Any, expected: Columns | None, allow_empty: bool
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    groups: Any,
+    by_position: bool,
+    expected: Columns | None,
+    is_chunk: bool,
 ) -> LabelledRows | None:
-    table, dtype, eps, names = read_features(X, expected, allow_empty)
+    table, dtype, eps, names = read_features(X, expected, allow_empty=is_chunk)
     n = table.shape[0]
     classes, codes, counts = read_labels(y, n)
     weights = None if sample_weight is None else read_weights(sample_weight, n)
+    group_labels = None if groups is None else read_groups(groups, n)
+    # The first test spares a fit to plain arrays the call.
+    if not (type(y) is np.ndarray and weights is None and groups is None) and not by_position:
+        require_aligned(X, y=y, sample_weight=sample_weight, groups=groups)
     if not n or (weights is not None and not weights.any()):
         return None
     if expected is not None:
@@ -44,6 +67,7 @@ def _read(
     rows = LabelledRows(
         table, dtype, eps, names, classes, codes, None, counts, counts.astype(np.float64)
     )
+    rows.groups = group_labels
     return rows if weights is None else rows.relabelled(classes, codes, weights)
 
 

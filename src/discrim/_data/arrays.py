@@ -1,0 +1,72 @@
+"""Any library's array as a NumPy array, with no missing entry or distinction lost.
+
+`np.asarray` alone loses both, in the ways that the comments here name. All input that is not
+already a plain array passes through `as_array`.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from discrim._data.frames import frame_columns, is_frame
+from discrim._types import Array
+from discrim.errors import InvalidInputError
+
+
+def as_array(values: Any, subject: str) -> Array:
+    """Return an array in which each missing entry is one that `is_missing` knows."""
+    if type(values) is np.ndarray:
+        return values
+    if isinstance(values, list | tuple):
+        return _from_sequence(values, subject)
+    if _is_masked_type(type(values)):
+        return _from_masked(values)
+    if is_frame(values) and values.shape[1]:
+        # As objects, so that no column is converted to the type of another.
+        columns = [as_array(column, subject).astype(object) for column in frame_columns(values)]
+        return np.column_stack(columns)
+    if is_polars_series(values):
+        if type(values.dtype).__name__ in ("Int128", "UInt128"):  # NumPy has no such type.
+            return np.array(values.to_list(), dtype=object)
+        values = values.to_numpy()  # np.asarray would drop the NULs that end a text.
+    elif is_arrow_dictionary(values):
+        # Left encoded, a chunked array gives each null the value of some other entry.
+        values = values.cast(values.type.value_type)
+    return np.asarray(values)
+
+
+def is_polars_series(values: Any) -> bool:
+    return hasattr(type(values), "n_unique") and hasattr(type(values), "dtype")
+
+
+def is_arrow_dictionary(values: Any) -> bool:
+    return hasattr(type(values), "type") and hasattr(values.type, "index_type")
+
+
+def _is_masked_type(kind: type) -> bool:
+    return hasattr(kind, "filled")  # Naming np.ma would import it, which is slow.
+
+
+def _from_masked(values: Any) -> Array:
+    data = np.asarray(values)
+    if data.dtype.names or not values.mask.any():
+        return data
+    blank: Any = np.nan if data.dtype.kind in "fiub" else None
+    return np.where(values.mask, blank, data)
+
+
+def _from_sequence(values: Any, subject: str) -> Array:
+    if any(map(_is_masked_type, set(map(type, values)))):  # NumPy ignores the masks of items.
+        values = [_from_masked(v)[()] if _is_masked_type(type(v)) else v for v in values]
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InvalidInputError(f"the rows of {subject} differ in length: {error}") from None
+    # NumPy gives all items one type. One text makes text of every number and NaN, and one float
+    # makes floats of all integers, which rounds those above 2⁵³.
+    kind = array.dtype.kind
+    if kind in "US" or (kind == "f" and float(np.abs(array).max(initial=0)) >= 2**53):
+        return np.array(values, dtype=object)
+    return array

@@ -1,0 +1,41 @@
+"""The columns of a pandas, polars or pyarrow frame.
+
+No frame library is imported. An object is known by the attributes of its type, not by its own,
+because pandas also offers each column and each index label as an attribute.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+
+def is_frame(values: Any) -> bool:
+    return hasattr(type(values), "columns") and hasattr(type(values), "shape")
+
+
+def is_pandas(values: Any) -> bool:
+    return hasattr(type(values), "iloc")
+
+
+def column_labels(frame: Any) -> list[Any]:
+    if is_pandas(frame):
+        return list(frame.columns.tolist())
+    return list(frame.column_names if hasattr(frame, "column_names") else frame.columns)
+
+
+def frame_columns(frame: Any) -> list[Any]:
+    """Each column, as its library holds it. No entry is read."""
+    if is_pandas(frame):
+        return [column for _, column in frame.items()]
+    return list(frame.get_columns() if hasattr(frame, "get_columns") else frame.columns)
+
+
+def only_column(values: Any) -> Any:
+    """The column of a frame that has one. Anything else is returned as it is."""
+    return frame_columns(values)[0] if is_frame(values) and values.shape[1] == 1 else values
+
+
+def only_count(labels: Sequence[Any]) -> bool:
+    """Whether labels are what a frame gets when given none: 0, 1, ... or polars' column_0, ..."""
+    return all(label in (j, f"column_{j}") for j, label in enumerate(labels))
