@@ -60,16 +60,25 @@ class DimensionMismatchError(DiscrimError, ValueError):
 
 
 class NonFiniteError(DiscrimError, ValueError):
-    """The input has NaN, infinity or a missing value at ``row`` and ``column``, from 0."""
+    """The input has NaN, infinity or a missing value in ``count`` rows.
+
+    The first is at ``row`` and ``column``, which count from 0.
+    """
 
     def __init__(
-        self, row: int, column: int | None, subject: str = "X", column_name: str | None = None
+        self,
+        row: int,
+        column: int | None,
+        subject: str = "X",
+        column_name: str | None = None,
+        count: int = 1,
     ) -> None:
-        super().__init__(row, column, subject, column_name)
+        super().__init__(row, column, subject, column_name, count)
         self.row = row
         self.column = column
         self.subject = subject
         self.column_name = column_name
+        self.count = count
 
     def __str__(self) -> str:
         place = f"row {self.row}"
@@ -77,9 +86,12 @@ class NonFiniteError(DiscrimError, ValueError):
             place += f", column {self.column}"
         if self.column_name is not None:
             place += f" ({self.column_name!r})"
+        fault = f"{self.subject} has NaN, infinity or a missing value"
+        if self.count == 1:
+            return f"{fault} at {place}; drop that row or fill in the value"
         return (
-            f"{self.subject} has NaN, infinity or a missing value at {place}; "
-            "drop that row or fill in the value"
+            f"{fault} in {self.count:,} rows, first at {place}; "
+            "drop those rows from every input, or fill in the values"
         )
 
 
