@@ -236,8 +236,6 @@ def test_column_names(kind):
     assert model.feature_names_in_.tolist() == NAMES
     with pytest.raises(InvalidInputError, match=r"missing \['b'\], unexpected \['z'\]"):
         model.predict(frame.rename(columns={"b": "z"}))
-    with pytest.raises(discrim.DimensionMismatchError, match=r"unexpected \['label'\]"):
-        model.predict(frame.assign(label=y))
     assert not hasattr(model.fit(X, y), "feature_names_in_")
 
 

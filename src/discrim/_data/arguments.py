@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from discrim._data.frames import column_labels, is_frame, is_pandas, only_count
 from discrim._data.numbers import finite_floats
+from discrim._data.scalars import plain_label
 from discrim._types import Floats
 from discrim.errors import DiscrimError, InvalidParameterError
 
@@ -47,9 +50,7 @@ def as_priors(name: str, value: Any) -> Priors:
         raise InvalidParameterError(name, f"the only named priors are 'uniform', not {value!r}")
     labels = None
     if hasattr(value, "keys") and not _is_numbered_series(value):
-        labels = [key.item() if isinstance(key, np.generic) else key for key in value.keys()]  # noqa: SIM118
-        if not all(isinstance(label, str | bytes | int | float) for label in labels):
-            raise InvalidParameterError(name, "the keys must be class labels")
+        labels = _class_labels(name, value.keys())
         value = [prior for _, prior in value.items()]
     values = as_numbers(name, value)
     if values.ndim != 1 or not len(values) or values.min() <= 0:
@@ -63,7 +64,22 @@ def as_priors(name: str, value: Any) -> Priors:
 
 def _is_numbered_series(value: Any) -> bool:
     """A pandas Series is a mapping, unless its index only counts its entries."""
-    return type(getattr(value, "index", None)).__name__ == "RangeIndex" and value.index.name is None
+    index = value.index if is_pandas(value) else None
+    return (
+        index is not None
+        and type(index).__name__ == "RangeIndex"
+        and index.name is None
+        and only_count(index)
+    )
+
+
+def _class_labels(name: str, keys: Iterable[Any]) -> list[Any]:
+    labels = [plain_label(key) for key in keys]
+    if not all(isinstance(label, str | bytes | int | float) for label in labels):
+        raise InvalidParameterError(name, "the keys must be class labels")
+    if len(set(labels)) < len(labels):
+        raise InvalidParameterError(name, "it names a class more than once")
+    return labels
 
 
 def as_costs(name: str, value: Any) -> Costs:
@@ -76,26 +92,42 @@ def as_costs(name: str, value: Any) -> Costs:
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InvalidParameterError(name, f"must be square, true class by row, not {matrix.shape}")
     rows = matrix.tolist()
-    if hasattr(value, "iloc"):
-        true, predicted = value.index.tolist(), value.columns.tolist()
-        counting = list(range(len(rows)))
-        if not true == predicted == counting:
-            # A side that only counts its entries is in class order, which is sorted.
-            true = sorted(predicted) if true == counting else true
-            predicted = sorted(true) if predicted == counting else predicted
+    if is_frame(value):
+        predicted = column_labels(value)
+        true = value.index.tolist() if is_pandas(value) else list(range(len(rows)))
+        if only_count(true) != only_count(predicted) and set(true) != set(predicted):
+            true = predicted = _one_named_side(name, predicted if only_count(true) else true)
+        # Other libraries' column names are always text, so they cannot name every kind of class.
+        if is_pandas(value) and not (only_count(true) and only_count(predicted)):
+            true, predicted = _class_labels(name, true), _class_labels(name, predicted)
             return {
                 a: dict(zip(predicted, row, strict=True)) for a, row in zip(true, rows, strict=True)
             }
     return tuple(map(tuple, rows))
 
 
+def _one_named_side(name: str, keys: list[Any]) -> list[Any]:
+    """The classes of a table that names only its rows or only its columns."""
+    labels = _class_labels(name, keys)
+    if len(set(map(type, labels))) > 1 or labels != sorted(labels):
+        raise InvalidParameterError(
+            name,
+            "only one side of the table names the classes, and not in sorted order, so the order "
+            "of the other is not clear; pass a mapping {true class: {predicted class: cost}}",
+        )
+    return labels
+
+
 def _labelled_costs(name: str, rows: dict[Any, Any]) -> Costs:
     if not all(isinstance(row, dict) for row in rows.values()):
         raise InvalidParameterError(name, "a mapping must be {true class: {predicted class: cost}}")
-    return {
-        label: dict(zip(row, as_numbers(name, list(row.values())).tolist(), strict=True))
-        for label, row in rows.items()
-    }
+    costs = {}
+    for label, row in zip(_class_labels(name, rows), rows.values(), strict=True):
+        values = as_numbers(name, list(row.values()))
+        if values.ndim != 1:
+            raise InvalidParameterError(name, "each cost must be one number")
+        costs[label] = dict(zip(_class_labels(name, row), values.tolist(), strict=True))
+    return costs
 
 
 def as_numbers(name: str, value: Any) -> Floats:

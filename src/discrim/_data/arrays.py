@@ -10,23 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from discrim._data.frames import frame_columns, is_frame
 from discrim._types import Array
 from discrim.errors import InvalidInputError
 
 
 def as_array(values: Any, subject: str) -> Array:
-    """Return an array in which each missing entry is one that `is_missing` knows."""
+    """Convert anything but a frame. A missing entry becomes one that `is_missing` knows."""
     if type(values) is np.ndarray:
         return values
     if isinstance(values, list | tuple):
         return _from_sequence(values, subject)
     if _is_masked_type(type(values)):
         return _from_masked(values)
-    if is_frame(values) and values.shape[1]:
-        # As objects, so that no column is converted to the type of another.
-        columns = [as_array(column, subject).astype(object) for column in frame_columns(values)]
-        return np.column_stack(columns)
     if is_polars_series(values):
         if type(values.dtype).__name__ in ("Int128", "UInt128"):  # NumPy has no such type.
             return np.array(values.to_list(), dtype=object)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from discrim._data.arrays import as_array, is_polars_series
-from discrim._data.frames import only_column
+from discrim._data.frames import is_frame, only_column
 from discrim._data.scalars import is_missing
 from discrim._kernels.data.labels import encode_distinct
 from discrim._types import Array, Codes
@@ -48,6 +48,8 @@ def _encode(labels: Any, rows: int, subject: str) -> tuple[Array, Codes]:
         firsts, codes = encode_distinct(labels.hash().to_numpy())
         if len(firsts) == labels.n_unique():  # No two labels have the same hash.
             return labels.gather(firsts).to_numpy(), codes
+    if is_frame(labels):  # One with a single column has been replaced by it, so this raises.
+        _check_shape(labels.shape, rows, subject)
     array = as_array(labels, subject)
     _check_shape(array.shape, rows, subject)
     array = array.reshape(rows)

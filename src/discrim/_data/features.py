@@ -1,6 +1,7 @@
 """The matrix X as users hold it: arrays, lists, data frames and sparse matrices.
 
-No frame or sparse library is imported. Their objects are known by what they can do.
+No frame or sparse library is imported. Their objects are known by what they can do. A categorical
+column is read as its values, never as its codes, so it is refused unless those are numbers.
 """
 
 from __future__ import annotations
@@ -9,9 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from discrim._data.frames import column_labels, frame_columns, is_frame, is_pandas, only_count
 from discrim._data.numbers import real_array
 from discrim._kernels.data.matrix import DataMatrix
-from discrim._names import Names, listed, real_names
+from discrim._names import Names, listed
 from discrim._types import EPS, Array, Floats
 from discrim.errors import DimensionMismatchError, EmptyInputError, InvalidInputError
 
@@ -34,13 +36,18 @@ class Columns(NamedTuple):
     names: Names | None
 
 
-def read_features(X: Any, expected: Columns | None = None, allow_empty: bool = False) -> Features:
-    """Read X in place where possible. Named columns are brought into the `expected` order."""
+def read_features(
+    X: Any, expected: Columns | None = None, allow_empty: bool = False, *, ignore_extra: bool = True
+) -> Features:
+    """Read X in place where possible. Named columns are brought into the `expected` order.
+
+    With `ignore_extra`, named columns that are not expected are left unread.
+    """
     if type(X) is np.ndarray and X.dtype.kind in "fiub":
         features = _from_array(X, None)
-    elif hasattr(X, "columns") and hasattr(X, "shape"):
-        features = _from_frame(X, expected)
-    elif hasattr(X, "tocsr"):
+    elif is_frame(X):
+        features = _from_frame(X, expected, ignore_extra)
+    elif hasattr(type(X), "tocsr"):
         features = _from_sparse(X)
     else:
         features = _from_array(real_array(X, "X"), None)
@@ -63,9 +70,13 @@ def _from_array(array: Array, names: Names | None) -> Features:
 
 
 def _not_a_matrix(shape: tuple[int, ...]) -> InvalidInputError:
+    if len(shape) > 2:
+        remedy = f"X.reshape({shape[0]}, -1) makes one row of each X[i]"
+    else:
+        remedy = "X.reshape(1, -1) for one row, or X.reshape(-1, 1) for one column"
     return InvalidInputError(
-        f"X must have two dimensions, rows by columns, but its shape is {shape}. Reshape your "
-        "data: X.reshape(1, -1) for one row, or X.reshape(-1, 1) for one column"
+        f"X must have two dimensions, rows by columns, but its shape is {shape}. "
+        f"Reshape your data: {remedy}"
     )
 
 
@@ -89,21 +100,18 @@ def _from_sparse(matrix: Any) -> Features:
     return Features(table, FLOAT64, ROUNDING.get(values.dtype.char, EPS), None)
 
 
-def _from_frame(frame: Any, expected: Columns | None) -> Features:
-    labels = getattr(frame, "column_names", frame.columns)
-    names = tuple(map(str, labels.tolist() if hasattr(labels, "tolist") else labels))
+def _from_frame(frame: Any, expected: Columns | None, ignore_extra: bool) -> Features:
+    names = tuple(map(str, column_labels(frame)))
     if not names:
         return _from_array(np.empty(frame.shape), None)
     order = None
     if expected is not None and expected.names is not None:
-        order = column_order(names, expected.names)
+        match = _order_among_others if ignore_extra else column_order
+        order = match(names, expected.names)
     if order is None and _is_one_array(frame):
         return _from_array(frame.to_numpy(), names)
 
-    if hasattr(frame, "iloc"):
-        series = [column for _, column in frame.items()]
-    else:
-        series = frame.get_columns() if hasattr(frame, "get_columns") else frame.columns
+    series = frame_columns(frame)
     if order is not None:
         series, names = [series[j] for j in order], tuple(names[j] for j in order)
     columns = [_column(column, name) for column, name in zip(series, names, strict=True)]
@@ -116,7 +124,7 @@ def _from_frame(frame: Any, expected: Columns | None) -> Features:
 
 def _is_one_array(frame: Any) -> bool:
     """Whether a frame has one numeric type, and is small or wraps an array laid out by rows."""
-    if not hasattr(frame, "iloc"):
+    if not is_pandas(frame):
         return False
     dtype, *others = set(frame.dtypes.tolist())
     if others or not isinstance(dtype, np.dtype) or dtype.kind not in "fiub":
@@ -125,10 +133,23 @@ def _is_one_array(frame: Any) -> bool:
 
 
 def _column(series: Any, name: str) -> Array:
-    array = real_array(series.to_numpy(), f"column {name!r}")
+    array = real_array(series, f"column {name!r}")
     if array.ndim != 1:
         raise InvalidInputError(f"column {name!r} holds several values a row; split it")
     return array
+
+
+def _order_among_others(found: Names, expected: Names) -> list[int] | None:
+    """`column_order`, passing over other columns if all the expected ones are there."""
+    # A frame that was given no names may be any array, so a column too many stays an error.
+    if len(found) <= len(expected) or only_count(found) or only_count(expected):
+        return column_order(found, expected)
+    wanted = set(expected)
+    if not wanted <= set(found):
+        return column_order(found, expected)  # It raises, naming what is missing and what is not.
+    kept = [j for j, name in enumerate(found) if name in wanted]
+    order = column_order(tuple(found[j] for j in kept), expected)
+    return kept if order is None else [kept[j] for j in order]
 
 
 def column_order(found: Names, expected: Names) -> list[int] | None:
@@ -138,7 +159,7 @@ def column_order(found: Names, expected: Names) -> list[int] | None:
     places = {name: j for j, name in enumerate(found)}
     if len(places) == len(found) == len(expected) and places.keys() == set(expected):
         return [places[name] for name in expected]
-    if not (real_names(found) and real_names(expected)):
+    if only_count(found) or only_count(expected):
         return None
     missing = [name for name in expected if name not in places]
     unknown = sorted(places.keys() - set(expected))

@@ -38,4 +38,4 @@ def only_column(values: Any) -> Any:
 
 def only_count(labels: Sequence[Any]) -> bool:
     """Whether labels are what a frame gets when given none: 0, 1, ... or polars' column_0, ..."""
-    return all(label in (j, f"column_{j}") for j, label in enumerate(labels))
+    return all(str(label) in (f"{j}", f"column_{j}") for j, label in enumerate(labels))

@@ -2,120 +2,86 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from discrim._data.numbers import is_missing
-from discrim._kernels.data.labels import encode_distinct, encode_small_integers, recode
+from discrim._data.factors import factorize
+from discrim._data.levels import declared_levels, present_levels
+from discrim._data.scalars import exact_array, plain_label
+from discrim._kernels.data.labels import encode_small_integers, recode
 from discrim._types import Array, Codes, Indices
-from discrim.errors import DimensionMismatchError, InvalidInputError
-
-MANY_ROWS = 2000
+from discrim.errors import InvalidInputError
 
 
-class Labels(NamedTuple):
+@dataclass(slots=True)
+class Labels:
+    """Unpacks as `classes, codes, counts`."""
+
     classes: Array
     codes: Codes
     counts: Indices
+    declared: Array | None = None  # All of y's levels, present or not, unless they are sorted.
+
+    @property
+    def levels(self) -> Array | None:
+        """The classes in the order that y declares, unless that is their sorted order."""
+        return present_levels(self.declared, self.classes)
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter((self.classes, self.codes, self.counts))
 
 
 def read_labels(y: Any, rows: int) -> Labels:
-    if hasattr(y, "factorize") and not isinstance(y.dtype, np.dtype):
-        _check_shape((len(y),), rows)
-        return _from_factors(*y.factorize())
-    if rows > MANY_ROWS and _is_polars_series(y) and len(y) == rows and not y.dtype.is_numeric():
-        # polars would make a Python string of every label. Its hashes serve, if none collide.
-        firsts, codes = encode_distinct(y.hash().to_numpy())
-        if len(firsts) == y.n_unique():
-            return _sort(y.gather(firsts).to_numpy(), codes)
-    array = y if type(y) is np.ndarray else _as_array(y)
-    if array.shape != (rows,):
-        _check_shape(array.shape, rows)
-        array = array[:, 0]
-    small = encode_small_integers(array)
-    if small is not None:
-        return Labels(*small)
-    if array.dtype.kind == "T":
-        array = array.astype(object)
-    try:
-        firsts, codes = encode_distinct(array)
-    except TypeError:
-        raise InvalidInputError("y must hold one number, boolean or text for each row") from None
-    labels = _sort(array[firsts], codes)
-    if isinstance(y, list | tuple) and labels.classes.dtype.kind == "O":
-        return labels._replace(classes=labels.classes.astype(str))  # As NumPy reads such a list.
-    return labels
-
-
-def _is_polars_series(y: Any) -> bool:
-    return hasattr(y, "n_unique") and hasattr(y, "dtype")
-
-
-def _as_array(y: Any) -> Array:
     if y is None:
         raise InvalidInputError("a fit requires y to be passed, but the target y is None")
-    if hasattr(y, "_mask") and np.ma.is_masked(y):
-        raise _missing(int(np.argwhere(y.mask)[0, 0]))
-    try:
-        array = np.asarray(y.to_numpy() if _is_polars_series(y) else y)
-    except ValueError:
-        raise InvalidInputError("y must hold one label for each row") from None
-    if array.dtype.kind in "US" and isinstance(y, list | tuple):
-        return np.array(y, dtype=object)  # NumPy would turn a stray number or NaN into text.
+    if type(y) is np.ndarray and y.shape == (rows,):
+        small = encode_small_integers(y)
+        if small is not None:
+            return Labels(*small)
+    distinct, codes = factorize(y, rows, "y")
+    if distinct.dtype.kind == "O":
+        distinct = _plain_classes(distinct, fixed_width=isinstance(y, list | tuple))
+    _require_discrete(distinct, codes)
+    classes, mapping = np.unique(distinct, return_inverse=True)
+    counts = recode(codes, mapping.astype(np.int32), len(classes))
+    declared = None if type(y) is np.ndarray else declared_levels(y, classes)
+    return Labels(classes, codes, counts, declared)
+
+
+def _plain_classes(distinct: Array, fixed_width: bool) -> Array:
+    """Labels held as objects, in an array that can be sorted and saved."""
+    labels = [plain_label(value) for value in distinct]
+    array = exact_array(labels)
+    if array is None or len(set(labels)) < len(labels):
+        raise _unfit(labels)
+    if fixed_width and array.dtype.kind == "O" and array.astype(str).tolist() == labels:
+        return array.astype(str)  # As NumPy reads a list of text.
     return array
 
 
-def _check_shape(shape: tuple[int, ...], rows: int) -> None:
-    if not shape or shape[1:] not in ((), (1,)):
-        raise InvalidInputError(f"y must be one column of labels, but its shape is {shape}")
-    if shape[0] != rows:
-        raise DimensionMismatchError(rows, shape[0], "labels in y, one for each row of X")
+def _unfit(labels: list[Any]) -> InvalidInputError:
+    if all(isinstance(label, Real) for label in labels):
+        fault = "numbers that no one 64-bit type holds exactly; convert them to text"
+    elif all(isinstance(label, bytes) for label in labels):
+        fault = "bytes that end in NUL, which NumPy would drop; convert them to text"
+    elif all(isinstance(label, str) for label in labels):
+        fault = "different labels that are written alike; give each its own text"
+    else:
+        kinds = " and ".join(sorted({type(label).__name__ for label in labels}))
+        fault = f"{kinds}; use all integers, all booleans or all text"
+    return InvalidInputError(f"Unknown label type: y holds {fault}")
 
 
-def _from_factors(codes: Array, distinct: Any) -> Labels:
-    if codes.min(initial=0) < 0:
-        raise _missing(int(codes.argmin()))
-    return _sort(np.asarray(distinct), codes.astype(np.int32))
-
-
-def _sort(distinct: Array, codes: Codes) -> Labels:
-    """Check the distinct labels, sort them, and renumber the codes to match."""
-
-    def row_of(index: int) -> int:
-        return int((codes == index).argmax())
-
-    if distinct.dtype.kind == "O":
-        values = distinct.tolist()
-        for index in (i for i, value in enumerate(values) if is_missing(value)):
-            raise _missing(row_of(index))
-        if all(type(value).__name__ == "Interval" for value in values):  # From pandas.cut.
-            values = list(map(str, values))
-        if all(isinstance(value, str) for value in values):
-            distinct = np.array([str.__str__(value) for value in values], dtype=object)
-        elif any(all(isinstance(v, kind) for v in values) for kind in (bytes, Real | np.bool_)):
-            distinct = np.array(values)
-        if distinct.dtype.kind == "O" and not all(type(value) is str for value in distinct):
-            kinds = sorted({type(value).__name__ for value in values})
-            raise InvalidInputError(
-                f"Unknown label type: y holds {' and '.join(kinds)}; "
-                "use all integers, all booleans or all text"
-            )
+def _require_discrete(distinct: Array, codes: Codes) -> None:
     if distinct.dtype.kind == "f":
-        for index in np.flatnonzero(np.isnan(distinct))[:1]:
-            raise _missing(row_of(index))
         for index in np.flatnonzero(np.isinf(distinct) | (distinct != np.floor(distinct)))[:1]:
             raise InvalidInputError(
                 f"Unknown label type: y looks continuous, with {distinct[index]} at row "
-                f"{row_of(index)}; classes are integers, whole floats, booleans or text"
+                f"{(codes == index).argmax()}; classes are integers, whole floats, booleans or text"
             )
     elif distinct.dtype.kind not in "iubOUS":
         raise InvalidInputError(f"Unknown label type: {distinct.dtype}; use integers or text")
-    classes, mapping = np.unique(distinct, return_inverse=True)
-    classes = classes.astype(classes.dtype.newbyteorder("="), copy=False)
-    return Labels(classes, codes, recode(codes, mapping.astype(np.int32), len(classes)))
-
-
-def _missing(row: int) -> InvalidInputError:
-    return InvalidInputError(f"y has a missing label (None or NaN) at row {row}; drop that row")

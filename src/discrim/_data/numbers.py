@@ -7,34 +7,25 @@ from typing import Any
 
 import numpy as np
 
+from discrim._data.arrays import as_array
+from discrim._data.frames import frame_columns, is_frame
+from discrim._data.scalars import is_missing
 from discrim._types import Array, Floats
 from discrim.errors import InvalidInputError, NonFiniteError
 
-
-def is_missing(value: object) -> bool:
-    """Whether a value is None, NaN, or a data frame's mark for a missing entry."""
-    return (
-        value is None
-        or value is np.ma.masked
-        or type(value).__name__ in ("NAType", "NaTType")
-        or (isinstance(value, float | np.floating) and math.isnan(value))
-    )
+# `float` takes these too, but it would parse text, drop an imaginary part or forget a time's unit.
+NOT_REAL = (str, bytes, complex, np.complexfloating, np.datetime64, np.timedelta64)
 
 
 def real_array(values: Any, subject: str) -> Array:
     """Return an array of booleans, integers or floats. Missing entries become NaN."""
-    if hasattr(values, "_mask") and np.ma.is_masked(values):
-        return np.where(values.mask, np.nan, real_array(values.data, subject))
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise InvalidInputError(f"the rows of {subject} differ in length: {error}") from None
+    if type(values) is not np.ndarray and is_frame(values) and values.shape[1]:
+        return np.column_stack([real_array(column, subject) for column in frame_columns(values)])
+    array = as_array(values, subject)
     if array.dtype.kind in "fiub":
         return array
-    if array.dtype.kind in "US" and not isinstance(values, np.ndarray):
-        array = np.asarray(values, dtype=object)  # One text entry turned them all into text.
-    if array.dtype.kind == "O":
-        return _from_objects(array, subject)
+    if array.dtype.kind == "O" or isinstance(values, str):  # A path, say: the error quotes it.
+        return _from_objects(array.astype(object, copy=False), subject)
     if array.dtype.kind == "c":
         raise InvalidInputError(
             f"Complex data not supported: give the real and imaginary parts of {subject} "
@@ -48,10 +39,10 @@ def _from_objects(array: Array, subject: str) -> Floats:
     result = np.empty(array.size)
     for index, value in enumerate(array.flat):
         try:
-            if isinstance(value, str | bytes | complex | np.complexfloating):
+            if isinstance(value, NOT_REAL):
                 raise TypeError
             result[index] = math.nan if is_missing(value) else float(value)
-        except (TypeError, ValueError, OverflowError):
+        except (TypeError, ValueError, ArithmeticError):
             place = np.unravel_index(index, array.shape)
             where = ", ".join(f"{a} {i}" for a, i in zip(("row", "column"), place, strict=False))
             raise InvalidInputError(
@@ -75,6 +66,8 @@ def finite_floats(values: Any, subject: str) -> Floats:
     array = as_floats(values, subject)
     finite = np.isfinite(array)
     if np.count_nonzero(finite) < finite.size:
-        row, *rest = np.argwhere(np.atleast_1d(~finite))[0].tolist()
-        raise NonFiniteError(row, rest[0] if rest else None, subject)
+        places = np.argwhere(np.atleast_1d(~finite))
+        row, *rest = places[0].tolist()
+        count = len(np.unique(places[:, 0]))
+        raise NonFiniteError(row, rest[0] if rest else None, subject, count=count)
     return array

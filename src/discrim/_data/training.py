@@ -10,6 +10,7 @@ from discrim._data.alignment import require_aligned
 from discrim._data.features import Columns, read_features
 from discrim._data.groups import read_groups
 from discrim._data.labels import read_labels
+from discrim._data.levels import present_levels
 from discrim._data.numbers import finite_floats
 from discrim._data.rows import LabelledRows
 from discrim._types import Floats
@@ -52,9 +53,10 @@ def _read(
     expected: Columns | None,
     is_chunk: bool,
 ) -> LabelledRows | None:
-    table, dtype, eps, names = read_features(X, expected, allow_empty=is_chunk)
+    table, dtype, eps, names = read_features(X, expected, is_chunk, ignore_extra=False)
     n = table.shape[0]
-    classes, codes, counts = read_labels(y, n)
+    labels = read_labels(y, n)
+    classes, codes, counts = labels.classes, labels.codes, labels.counts
     weights = None if sample_weight is None else read_weights(sample_weight, n)
     group_labels = None if groups is None else read_groups(groups, n)
     # The first test spares a fit to plain arrays the call.
@@ -68,7 +70,12 @@ def _read(
         table, dtype, eps, names, classes, codes, None, counts, counts.astype(np.float64)
     )
     rows.groups = group_labels
-    return rows if weights is None else rows.relabelled(classes, codes, weights)
+    if weights is not None:
+        rows = rows.relabelled(classes, codes, weights)
+    if labels.declared is not None:
+        # A level that this chunk lacks may come in a later one.
+        rows.levels = labels.declared if is_chunk else present_levels(labels.declared, rows.classes)
+    return rows
 
 
 def read_weights(sample_weight: Any, n: int) -> Floats:
