@@ -55,9 +55,14 @@ COLUMNS = {
     },
     "polars": {
         "series": pl.Series,
-        "from dictionary": lambda items: pl.Series(encoded(items)),
+        "categorical": lambda items: pl.Series(
+            items, dtype=pl.Categorical if isinstance(items[0], str) else pl.Int16
+        ),
     },
     "pyarrow": {
+        "from polars": lambda items: pa.table(COLUMNS["polars"]["categorical"](items).to_frame())[
+            0
+        ],
         "array": pa.array,
         "chunked": in_chunks,
         "dictionary": encoded,

@@ -26,9 +26,9 @@ def as_array(values: Any, subject: str) -> Array:
         if type(values.dtype).__name__ in ("Int128", "UInt128"):  # NumPy has no such type.
             return np.array(values.to_list(), dtype=object)
         values = values.to_numpy()  # np.asarray would drop the NULs that end a text.
-    elif is_arrow_dictionary(values):
-        # Left encoded, a chunked array gives each null the value of some other entry.
-        values = values.cast(values.type.value_type)
+    elif chunks := dictionary_chunks(values):
+        # Converted whole, a chunked dictionary gives each null the value of some other entry.
+        return np.concatenate([_decode(chunk) for chunk in chunks])
     return np.asarray(values)
 
 
@@ -36,8 +36,28 @@ def is_polars_series(values: Any) -> bool:
     return hasattr(type(values), "n_unique") and hasattr(type(values), "dtype")
 
 
-def is_arrow_dictionary(values: Any) -> bool:
-    return hasattr(type(values), "type") and hasattr(values.type, "index_type")
+def dictionary_chunks(values: Any) -> list[Any]:
+    """The pieces of a dictionary-encoded Arrow column, bare or inside pandas; otherwise none."""
+    if hasattr(getattr(values, "dtype", None), "pyarrow_dtype"):
+        values = getattr(values, "array", values).__arrow_array__()
+    if not hasattr(getattr(values, "type", None), "index_type"):
+        return []
+    return list(getattr(values, "chunks", [values]))
+
+
+def _decode(chunk: Any) -> Array:
+    # Arrow's own cast would do, but it refuses the string views that polars exports.
+    present: Array = np.asarray(chunk.dictionary)[np.asarray(chunk.indices.drop_null())]
+    if len(present) == len(chunk):
+        return present
+    decoded = np.full(len(chunk), _blank(present))
+    decoded[np.asarray(chunk.indices.is_valid())] = present
+    return decoded
+
+
+def _blank(array: Array) -> Any:
+    """What stands for a missing entry among such values."""
+    return np.nan if array.dtype.kind in "fiub" else None
 
 
 def _is_masked_type(kind: type) -> bool:
@@ -48,8 +68,7 @@ def _from_masked(values: Any) -> Array:
     data = np.asarray(values)
     if data.dtype.names or not values.mask.any():
         return data
-    blank: Any = np.nan if data.dtype.kind in "fiub" else None
-    return np.where(values.mask, blank, data)
+    return np.where(values.mask, _blank(data), data)
 
 
 def _from_sequence(values: Any, subject: str) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from discrim._data.arrays import as_array, is_polars_series
+from discrim._data.arrays import as_array, dictionary_chunks, is_polars_series
 from discrim._data.frames import is_frame, only_column
 from discrim._data.scalars import is_missing
 from discrim._kernels.data.labels import encode_distinct
@@ -17,10 +17,23 @@ MANY_ROWS = 2000
 POLARS_TEXT = ("String", "Categorical", "Enum")
 
 
-def factorize(labels: Any, rows: int, subject: str) -> tuple[Array, Codes]:
-    """Return `distinct` and `codes`, with `distinct[codes]` the labels. None may be missing."""
+def label_column(labels: Any, rows: int, subject: str) -> Any:
+    """Return a vector of one label a row: a NumPy one, unless its library encodes it faster."""
+    labels = only_column(labels)
+    if not (is_frame(labels) or _pandas_encodes(labels) or _is_long_polars_text(labels)):
+        labels = as_array(labels, subject)
+    shape = (len(labels), len(labels.columns)) if is_frame(labels) else labels.shape
+    if not shape or shape[1:] not in ((), (1,)):
+        raise InvalidInputError(f"{subject} must be one column of labels, but its shape is {shape}")
+    if shape[0] != rows:
+        raise DimensionMismatchError(rows, shape[0], f"labels in {subject}, one for each row of X")
+    return labels if len(shape) == 1 else labels[:, 0]
+
+
+def factorize(column: Any, subject: str) -> tuple[Array, Codes]:
+    """Split a `label_column` so that it is `distinct[codes]`. A missing label is an error."""
     try:
-        distinct, codes = _encode(only_column(labels), rows, subject)
+        distinct, codes = _encode(column)
     except (TypeError, NotImplementedError):  # A label cannot be hashed: a list, for example.
         raise InvalidInputError(f"{subject} must hold one plain label for each row") from None
     if distinct.dtype.kind == "O":
@@ -37,30 +50,32 @@ def factorize(labels: Any, rows: int, subject: str) -> tuple[Array, Codes]:
     return distinct, codes
 
 
-def _encode(labels: Any, rows: int, subject: str) -> tuple[Array, Codes]:
-    # A library's own text is encoded by that library: a Python string for each row is slow.
-    if hasattr(type(labels), "factorize") and not isinstance(labels.dtype, np.dtype):
-        _check_shape(labels.shape, rows, subject)
-        codes, distinct = labels.factorize(use_na_sentinel=False)
+def _encode(column: Any) -> tuple[Array, Codes]:
+    # Text is left to its library where possible, since a Python string for each row is slow.
+    if _pandas_encodes(column):
+        codes, distinct = column.factorize(use_na_sentinel=False)
         return np.asarray(distinct), codes.astype(np.int32)
-    if rows > MANY_ROWS and is_polars_series(labels) and type(labels.dtype).__name__ in POLARS_TEXT:
-        _check_shape(labels.shape, rows, subject)
-        firsts, codes = encode_distinct(labels.hash().to_numpy())
-        if len(firsts) == labels.n_unique():  # No two labels have the same hash.
-            return labels.gather(firsts).to_numpy(), codes
-    if is_frame(labels):  # One with a single column has been replaced by it, so this raises.
-        _check_shape(labels.shape, rows, subject)
-    array = as_array(labels, subject)
-    _check_shape(array.shape, rows, subject)
-    array = array.reshape(rows)
-    if array.dtype.kind == "T":  # Its entries are pointers, which the kernel cannot compare.
-        array = array.astype(object)
-    firsts, codes = encode_distinct(array)
-    return array[firsts].astype(array.dtype.newbyteorder("="), copy=False), codes
+    if is_polars_series(column):
+        firsts, codes = encode_distinct(column.hash().to_numpy())
+        if len(firsts) == column.n_unique():  # No two labels have the same hash.
+            return column.gather(firsts).to_numpy(), codes
+        column = column.to_numpy()
+    if column.dtype.kind == "T":  # Its entries point to their text, so the kernel cannot read them.
+        column = column.astype(object)
+    firsts, codes = encode_distinct(column)
+    return column[firsts].astype(column.dtype.newbyteorder("="), copy=False), codes
 
 
-def _check_shape(shape: tuple[int, ...], rows: int, subject: str) -> None:
-    if not shape or shape[1:] not in ((), (1,)):
-        raise InvalidInputError(f"{subject} must be one column of labels, but its shape is {shape}")
-    if shape[0] != rows:
-        raise DimensionMismatchError(rows, shape[0], f"labels in {subject}, one for each row of X")
+def _pandas_encodes(labels: Any) -> bool:
+    if not hasattr(type(labels), "factorize") or isinstance(labels.dtype, np.dtype):
+        return False
+    # pandas 2.1 reads its Python strings only up to a NUL, and loses a dictionary's nulls.
+    return getattr(labels.dtype, "storage", None) != "python" and not dictionary_chunks(labels)
+
+
+def _is_long_polars_text(labels: Any) -> bool:
+    return (
+        is_polars_series(labels)
+        and len(labels) > MANY_ROWS
+        and type(labels.dtype).__name__ in POLARS_TEXT
+    )

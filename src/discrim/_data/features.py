@@ -103,7 +103,7 @@ def _from_sparse(matrix: Any) -> Features:
 def _from_frame(frame: Any, expected: Columns | None, ignore_extra: bool) -> Features:
     names = tuple(map(str, column_labels(frame)))
     if not names:
-        return _from_array(np.empty(frame.shape), None)
+        return _from_array(np.empty((len(frame), 0)), None)
     order = None
     if expected is not None and expected.names is not None:
         match = _order_among_others if ignore_extra else column_order

@@ -11,7 +11,8 @@ from typing import Any
 
 
 def is_frame(values: Any) -> bool:
-    return hasattr(type(values), "columns") and hasattr(type(values), "shape")
+    """Whether it has `columns` and a length. In pyarrow 15, a RecordBatch has no `shape`."""
+    return hasattr(type(values), "columns") and hasattr(type(values), "__len__")
 
 
 def is_pandas(values: Any) -> bool:
@@ -33,7 +34,7 @@ def frame_columns(frame: Any) -> list[Any]:
 
 def only_column(values: Any) -> Any:
     """The column of a frame that has one. Anything else is returned as it is."""
-    return frame_columns(values)[0] if is_frame(values) and values.shape[1] == 1 else values
+    return frame_columns(values)[0] if is_frame(values) and len(values.columns) == 1 else values
 
 
 def only_count(labels: Sequence[Any]) -> bool:

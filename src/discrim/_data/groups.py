@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from discrim._data.factors import factorize
+from discrim._data.factors import factorize, label_column
 from discrim._data.scalars import exact_array, plain_label
 from discrim._types import Array
 from discrim.errors import InvalidInputError
@@ -15,7 +15,7 @@ from discrim.errors import InvalidInputError
 
 def read_groups(groups: Any, rows: int) -> Array:
     """Return a new array of numbers, booleans or fixed-width text, with one label a row."""
-    distinct, codes = factorize(groups, rows, "groups")
+    distinct, codes = factorize(label_column(groups, rows, "groups"), "groups")
     if distinct.dtype.kind not in "fiubU":
         distinct = _plain_groups([plain_label(value) for value in distinct])
     return distinct[codes]

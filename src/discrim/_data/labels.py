@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from discrim._data.factors import factorize
+from discrim._data.factors import factorize, label_column
 from discrim._data.levels import declared_levels, present_levels
 from discrim._data.scalars import exact_array, plain_label
 from discrim._kernels.data.labels import encode_small_integers, recode
@@ -38,18 +38,20 @@ class Labels:
 def read_labels(y: Any, rows: int) -> Labels:
     if y is None:
         raise InvalidInputError("a fit requires y to be passed, but the target y is None")
-    if type(y) is np.ndarray and y.shape == (rows,):
-        small = encode_small_integers(y)
-        if small is not None:
-            return Labels(*small)
-    distinct, codes = factorize(y, rows, "y")
+    is_array = type(y) is np.ndarray
+    column = y if is_array and y.shape == (rows,) else label_column(y, rows, "y")
+    small = encode_small_integers(column) if type(column) is np.ndarray else None
+    classes, codes, counts = small or _sorted_classes(column, isinstance(y, list | tuple))
+    return Labels(classes, codes, counts, None if is_array else declared_levels(y, classes))
+
+
+def _sorted_classes(column: Any, from_list: bool) -> tuple[Array, Codes, Indices]:
+    distinct, codes = factorize(column, "y")
     if distinct.dtype.kind == "O":
-        distinct = _plain_classes(distinct, fixed_width=isinstance(y, list | tuple))
+        distinct = _plain_classes(distinct, fixed_width=from_list)
     _require_discrete(distinct, codes)
     classes, mapping = np.unique(distinct, return_inverse=True)
-    counts = recode(codes, mapping.astype(np.int32), len(classes))
-    declared = None if type(y) is np.ndarray else declared_levels(y, classes)
-    return Labels(classes, codes, counts, declared)
+    return classes, codes, recode(codes, mapping.astype(np.int32), len(classes))
 
 
 def _plain_classes(distinct: Array, fixed_width: bool) -> Array:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from discrim._data.arrays import is_arrow_dictionary
+from discrim._data.arrays import dictionary_chunks
 from discrim._data.frames import only_column
 from discrim._data.scalars import exact_array, is_missing, plain_label
 from discrim._types import Array
@@ -16,9 +16,12 @@ from discrim._types import Array
 
 def declared_levels(y: Any, classes: Array) -> Array | None:
     """Every level that y declares, present or not. None if it declares none, or they are sorted."""
+    categories = _categories(only_column(y))
+    if not categories:
+        return None
     # A level that no row has may be of another kind, like "unknown" among numbers.
     text = classes.dtype.kind in "OU"
-    labels = map(plain_label, _categories(only_column(y)))
+    labels = map(plain_label, categories)
     levels = exact_array(
         [v for v in dict.fromkeys(labels) if isinstance(v, str) == text and not is_missing(v)]
     )
@@ -44,11 +47,7 @@ def _categories(y: Any) -> list[Any]:
     that order, `ordered` or not. A polars Categorical and an unordered Arrow dictionary only
     number the values as they come.
     """
-    dtype = getattr(y, "dtype", None)
-    if type(dtype).__name__ in ("CategoricalDtype", "Enum"):  # pandas and polars.
+    if type(getattr(y, "dtype", None)).__name__ in ("CategoricalDtype", "Enum"):  # pandas, polars.
         return list(y.dtype.categories.to_list())
-    if hasattr(dtype, "pyarrow_dtype"):  # A pandas column that wraps an Arrow one.
-        y = getattr(y, "array", y).__arrow_array__()
-    if is_arrow_dictionary(y) and y.type.ordered:
-        return [v for chunk in getattr(y, "chunks", [y]) for v in chunk.dictionary.to_pylist()]
-    return []
+    ordered = [chunk for chunk in dictionary_chunks(y) if chunk.type.ordered]
+    return [level for chunk in ordered for level in chunk.dictionary.to_pylist()]

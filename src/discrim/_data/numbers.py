@@ -19,7 +19,7 @@ NOT_REAL = (str, bytes, complex, np.complexfloating, np.datetime64, np.timedelta
 
 def real_array(values: Any, subject: str) -> Array:
     """Return an array of booleans, integers or floats. Missing entries become NaN."""
-    if type(values) is not np.ndarray and is_frame(values) and values.shape[1]:
+    if type(values) is not np.ndarray and is_frame(values) and len(values.columns):
         return np.column_stack([real_array(column, subject) for column in frame_columns(values)])
     array = as_array(values, subject)
     if array.dtype.kind in "fiub":
