@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from discrim import LDA, QDA, ClassStatistics, DiscrimWarning
+from discrim import LDA, QDA, ClassStatistics, DiscrimWarning, Shrinkage
 from discrim._files.migrations import VERSION
 
 FIXTURES = Path(__file__).parent / "files" / "fixtures"
@@ -39,6 +39,8 @@ def examples():
         from scipy.sparse import csr_array
 
         sparse = csr_array(sparse)
+    levels, by_range = pd.Categorical(names[y], ["z", "x", "y"]), Shrinkage.Manual(0.1, "range", 2)
+    costs = {true: {each: 2.0 * (each < true) + (each > true) for each in names} for true in names}
     with warnings.catch_warnings(action="ignore", category=DiscrimWarning):
         return [
             ("tall", LDA(1, priors={"x": 1, "y": 2, "z": 3}).fit(frame, names[y]), X),
@@ -48,6 +50,16 @@ def examples():
             ("pca", LDA(pca_components=3, shrinkage="oas").fit(wide, names[few].astype(str)), wide),
             ("qda", QDA(pooling=0.2, priors=[1, 2, 3]).fit(X, y), X),
             ("wide qda", QDA().fit(wide, few), wide),
+            (
+                "grouped",
+                LDA(reduced_rank=1, costs=costs).fit(X, levels, groups=np.arange(30) // 6),
+                X,
+            ),
+            (
+                "ill-conditioned",
+                LDA(shrinkage=by_range).partial_fit(np.c_[X, X[:, 0] + 1e-6 * X[:, 1] ** 2], y),
+                np.c_[X, X[:, 0]],
+            ),
         ]
 
 

@@ -1,16 +1,53 @@
-"""Every statistical threshold of the default model."""
+"""Every statistical threshold, with its reason. docs/default.md explains how they work together.
 
-THIN_RATIO = 2  # Data is thin with fewer degrees of freedom than this for each column.
-FEW_COLUMNS = 10  # With fewer columns, repeated rows are a table of counts and not copies.
-MOST_COPIES = 5  # And so they are with more than this many times the rows of thin data.
-CV_SIZE = 2000  # Above this min(n, p), the default does not pay for an eigendecomposition.
-ALPHAS = (1e-6, 1e-5, 1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 1.0)
+Tolerances for rounding, and sizes that only set a cost, are beside the code that they serve.
+"""
 
-TRAINING_ERROR = 0.05  # Thin classes fit their own rows better than this, unless overshrunk.
-CLEAR_GAIN = 0.5  # The share of Ledoit and Wolf's errors that another amount must come under.
-TRIAL_ROWS = 1000  # Of a large class, for a second opinion.
+# How much evidence is enough.
 
-ENOUGH_ROWS = 20  # With this many degrees of freedom, a single column does not separate by luck.
-LUCK = 0.01  # Unless more columns than this are expected to.
-PROBE_ROWS = 32
-MANY_COLUMNS = 12
+AMPLE = 10
+"""Degrees of freedom for each column, from which LDA is the textbook's. QDA also needs p² a class."""
+
+# Rows that only repeat others.
+
+NEAR_COPY_GAP = 0.05
+"""A row's near-copies lie at under this share of the squared distance to its next neighbour."""
+
+NEAREST_SHARE = 1 / 3
+"""Of its class, among which that gap must lie. A gap further out parts clumps, and not copies."""
+
+MOSTLY = 0.5
+"""The share of the rows that must be near-copies, or mixtures of others, before any is taken so."""
+
+MOST_ROWS_PER_COLUMN = 100
+"""With more, near-copies and mixtures are not looked for. It would take ten of each to matter."""
+
+# The search.
+
+ALPHAS = (1.0, 0.9, 0.7, 0.5, 0.3, 0.2, 0.1, 0.03, 0.01, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6)
+POOLINGS = (1.0, 0.5, 0.2, 0.1, 0.03, 0.01, 0.001)
+"""The candidates, simplest first, which is how ties are broken. Spectra need the smallest α."""
+
+FOLDS = 10
+"""Where rows cannot be left out in closed form. Fewer would choose for a smaller sample."""
+
+MOST_SCORED = 1000
+"""Held-out rows, or groups, that judge the candidates. It bounds the cost on large data."""
+
+WORST_MISS = 5.0
+"""In median margins: the most that one missed row counts when the temperature is set."""
+
+# The null space.
+
+THIN_SPREAD = 1e-5
+"""A standardised spread that rounding can explain. float32 leaves 1e-7 times the offset."""
+
+CHANCE = 1e-4
+"""A direction that thin counts only if chance would set its class means so far apart less often."""
+
+LUCK = 0.01
+"""A column that is constant within classes is no proof, if luck would give this many such."""
+
+TEXTBOOK_LEAST = (20, 12)
+"""On wide data with a given shrinkage: the degrees of freedom that a separating column needs, and
+the number of discrete columns above which it gets the spread of a stray row."""

@@ -13,8 +13,9 @@ from discrim._estimator.output import FrameOutput, axis_names
 from discrim._models.fit import Fit
 from discrim._models.linear import check_axis_count, fit_linear
 from discrim._models.parameters import LinearParameters
+from discrim._models.shrinkages import rule_for
 from discrim._rule.linear import LinearRule
-from discrim._summary.summary import ClassSummary, Needs, summarise
+from discrim._summary.summary import ClassSummary, Needs
 from discrim._types import Array, Floats, Mask, read_only
 from discrim.options import DiscriminantSolver, Manual
 
@@ -30,7 +31,8 @@ class LDA(LinearParameters, Classifier[LinearParameters, LinearRule], FrameOutpu
         The number of axes that `transform` returns. By default min(K − 1, p, `rank_`).
     solver : DiscriminantSolver or its name
     shrinkage : Shrinkage, its name, a number from 0 to 1, or None
-        The default shrinks only when there are few rows for the columns, and then warns.
+        The default is the textbook's model with ten independent rows for each column. With fewer,
+        it chooses a shrinkage and a temperature by held-out scores, and warns.
     ridge : float
         Adds `ridge` times the mean variance to the diagonal, after shrinkage.
     priors : "uniform", a sequence in class order, or a mapping from label to prior, optional
@@ -83,13 +85,17 @@ class LDA(LinearParameters, Classifier[LinearParameters, LinearRule], FrameOutpu
         return self._unfitted(solver=solver)
 
     def _needs(self, plan: LinearParameters) -> Needs:
-        return Needs(matrix_free=plan.solver is DiscriminantSolver.LSQR)
+        needs = rule_for(plan.shrinkage).needs
+        return needs._replace(matrix_free=True) if plan.solver is DiscriminantSolver.LSQR else needs
 
     def _solve(
         self, summary: ClassSummary, plan: LinearParameters, streaming: bool
     ) -> Fit[LinearRule]:
         if plan.reduced_rank is not None and not streaming:
-            check_axis_count(plan.reduced_rank, *summary.moments.means.shape, "reduced_rank")
+            moments = summary.moments
+            check_axis_count(
+                plan.reduced_rank, len(moments.classes), moments.n_features, "reduced_rank"
+            )
         return fit_linear(summary, plan._with(min_class_size=1) if streaming else plan)
 
     def _rule(self, n_components: int | None) -> LinearRule:
@@ -100,9 +106,14 @@ class LDA(LinearParameters, Classifier[LinearParameters, LinearRule], FrameOutpu
         return rule if count is None else rule.reduced(_axis_count(rule, "reduced_rank", count))
 
     def _left_out_scores(self, rows: LabelledRows) -> Fit[tuple[Floats, Mask]]:
-        from discrim._models import leave_one_out
+        from discrim._models.leave_one_out import LINEAR, leave_one_out
 
-        return leave_one_out.linear(rows, summarise(rows, self._current_needs()), self._plan())
+        if self.reduced_rank is not None:
+            check_axis_count(self.reduced_rank, len(rows.classes), rows.X.shape[1], "reduced_rank")
+        return leave_one_out(rows, self._plan(), self._current_needs(), LINEAR)
+
+    def _without_covariance(self, rule: LinearRule) -> LinearRule:
+        return rule.settled(with_covariance=False)
 
     # Projection.
 

@@ -11,7 +11,8 @@ from discrim.errors import InvalidParameterError
 
 __all__ = ["DiscriminantSolver", "Shrinkage"]
 
-Target: TypeAlias = Literal["identity", "diagonal"]
+Target: TypeAlias = Literal["identity", "diagonal", "range"]
+TARGET_NAMES = get_args(Target)
 
 
 class DiscriminantSolver(StrEnum):
@@ -37,8 +38,9 @@ class Shrinkage:
     Attributes
     ----------
     target : str
-        T is ``"identity"``, the mean variance times I; or ``"diagonal"``, diag(S), which does not
-        depend on units.
+        T is ``"identity"``, the mean variance times I; ``"diagonal"``, diag(S); or ``"range"``, the
+        squared ranges of the columns, scaled so that the variances average 1 in those units. Only
+        the first depends on the units of X.
     """
 
     Manual: ClassVar[type[Manual]]
@@ -48,7 +50,7 @@ class Shrinkage:
     Auto: ClassVar[Shrinkage]
     Adaptive: ClassVar[Shrinkage]
 
-    target: Target
+    target: Target | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,7 +58,7 @@ class _Targeted(Shrinkage):
     target: Target = "diagonal"
 
     def __post_init__(self) -> None:
-        _require_one_of("target", self.target, get_args(Target))
+        _require_one_of("target", self.target, TARGET_NAMES)
 
     def __repr__(self) -> str:
         return f"Shrinkage.{type(self).__name__}(target={self.target!r})"
@@ -69,23 +71,39 @@ class Manual(Shrinkage):
     Parameters
     ----------
     alpha : float from 0 to 1
-    target : "identity" or "diagonal"
-    pooled : "target", optional
-        For QDA: shrink each class toward the pooled covariance's target, and not its own.
+    target : "identity", "diagonal" or "range"
+    temperature : float
+        Posteriors are softmax(−½ distance² / temperature + ln π), with QDA's log determinant
+        inside the division. Distances, axes and `covariance_` ignore it.
+    test_null_space : bool
+        Treat directions of little or no spread as the default does, and not as the textbook does.
+    pooled : "target" or "covariance", optional
+        For QDA. "target" shrinks each class toward the pooled covariance's target, and not its
+        own. "covariance" shrinks the pooled covariance, before it is blended with each class's.
     """
 
     alpha: float
     target: Target = "identity"
+    temperature: float = 1.0
     _: KW_ONLY
-    pooled: Literal["target"] | None = None
+    test_null_space: bool = False
+    pooled: Literal["target", "covariance"] | None = None
 
     def __post_init__(self) -> None:
-        alpha = self.alpha
-        if isinstance(alpha, bool) or not isinstance(alpha, float | Real) or not 0 <= alpha <= 1:
-            raise InvalidParameterError("shrinkage", f"alpha must lie in [0, 1], not {alpha!r}")
-        object.__setattr__(self, "alpha", float(alpha))
-        _require_one_of("target", self.target, get_args(Target))
-        _require_one_of("pooled", self.pooled, (None, "target"))
+        for name, least, most in (("alpha", 0, 1), ("temperature", 1e-100, 1e100)):
+            value = getattr(self, name)
+            if (
+                isinstance(value, bool)
+                or not isinstance(value, float | Real)
+                or not least <= float(value) <= most
+            ):
+                raise InvalidParameterError(
+                    "shrinkage", f"{name} must lie in [{least}, {most}], not {value!r}"
+                )
+            object.__setattr__(self, name, float(value))
+        _require_one_of("target", self.target, TARGET_NAMES)
+        _require_one_of("test_null_space", self.test_null_space, (False, True))
+        _require_one_of("pooled", self.pooled, (None, "target", "covariance"))
 
     def _with(self, **changes: Any) -> Self:
         same = all(getattr(self, name) == value for name, value in changes.items())
@@ -104,7 +122,7 @@ class LedoitWolf(_Targeted):
 
     Parameters
     ----------
-    target : "diagonal" or "identity"
+    target : "diagonal", "identity" or "range"
     """
 
 
@@ -113,28 +131,41 @@ class OAS(_Targeted):
 
     Parameters
     ----------
-    target : "diagonal" or "identity"
+    target : "diagonal", "identity" or "range"
     """
 
 
-class CV(_Targeted):
-    """The α on a grid with the fewest closed-form leave-one-out errors.
+@dataclass(frozen=True, repr=False)
+class CV(Shrinkage):
+    """The α and the temperature whose held-out posteriors have the least Brier score.
 
     Parameters
     ----------
-    target : "diagonal" or "identity"
+    target : "diagonal", "identity" or "range", optional
+        By default the better of "diagonal" and "range".
     """
 
+    target: Target | None = None
 
-class Adaptive(_Targeted):
-    """No shrinkage when there are rows enough; otherwise some, with a ``ThinDataWarning``."""
+    def __post_init__(self) -> None:
+        _require_one_of("target", self.target, (None, *TARGET_NAMES))
+
+    def __repr__(self) -> str:
+        return f"Shrinkage.CV(target={self.target!r})"
+
+
+@dataclass(frozen=True, repr=False)
+class Adaptive(Shrinkage):
+    """No shrinkage with ample evidence; otherwise what ``CV()`` chooses, with a warning."""
+
+    target = None
 
     def __repr__(self) -> str:
         return "Shrinkage.Adaptive"
 
 
-def _require_one_of(name: str, value: Any, allowed: tuple[str | None, ...]) -> None:
-    if not isinstance(value, str | None) or value not in allowed:
+def _require_one_of(name: str, value: Any, allowed: tuple[object, ...]) -> None:
+    if not isinstance(value, str | bool | None) or value not in allowed:
         raise InvalidParameterError("shrinkage", f"the {name} is one of {allowed}, not {value!r}")
 
 

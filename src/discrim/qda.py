@@ -7,8 +7,9 @@ from discrim._estimator.classifier import Classifier
 from discrim._models.fit import Fit
 from discrim._models.parameters import QuadraticParameters
 from discrim._models.quadratic import fit_quadratic
+from discrim._models.shrinkages import rule_for
 from discrim._rule.quadratic import QuadraticRule
-from discrim._summary.summary import ClassSummary, Needs, summarise
+from discrim._summary.summary import ClassSummary, Needs
 from discrim._types import Floats, Mask, read_only
 from discrim.options import Manual
 
@@ -20,11 +21,12 @@ class QDA(QuadraticParameters, Classifier[QuadraticParameters, QuadraticRule]):
 
     Parameters
     ----------
-    pooling : float from 0 to 1
+    pooling : float from 0 to 1, optional
         Friedman's λ: how far each class's scatter is blended with the pooled one. 1 gives LDA.
+        By default it is chosen with the shrinkage under "adaptive" and "cv", and is otherwise 0.
     shrinkage : Shrinkage, its name, a number from 0 to 1, or None
-        Applied to each class after pooling. The default shrinks only the classes that are
-        singular or have few rows for the columns, and then warns.
+        Applied to each class after pooling. The default is the textbook's model if every class
+        has ample rows. Otherwise it pools toward LDA's covariance by held-out scores, and warns.
     priors : "uniform", a sequence in class order, or a mapping from label to prior, optional
         By default the class frequencies.
     unbiased : bool
@@ -38,7 +40,7 @@ class QDA(QuadraticParameters, Classifier[QuadraticParameters, QuadraticRule]):
     _PARAMETERS = QuadraticParameters
 
     def _needs(self, plan: QuadraticParameters) -> Needs:
-        return Needs(class_scatters=True)
+        return rule_for(plan.shrinkage).needs._replace(class_scatters=True)
 
     def _solve(
         self, summary: ClassSummary, plan: QuadraticParameters, streaming: bool
@@ -48,9 +50,14 @@ class QDA(QuadraticParameters, Classifier[QuadraticParameters, QuadraticRule]):
         return fit_quadratic(summary, plan, may_rescue=young)
 
     def _left_out_scores(self, rows: LabelledRows) -> Fit[tuple[Floats, Mask]]:
-        from discrim._models import leave_one_out
+        from discrim._models.leave_one_out import QUADRATIC, leave_one_out
 
-        return leave_one_out.quadratic(rows, summarise(rows, self._current_needs()), self._plan())
+        return leave_one_out(rows, self._plan(), self._current_needs(), QUADRATIC)
+
+    @property
+    def pooling_(self) -> float:
+        """The pooling that was applied."""
+        return self._solved().pooling
 
     @property
     def covariance_(self) -> Floats:
@@ -70,5 +77,5 @@ class QDA(QuadraticParameters, Classifier[QuadraticParameters, QuadraticRule]):
 
     @property
     def shrinkage_(self) -> tuple[Manual, ...]:
-        """The shrinkage that was applied to each class."""
+        """The shrinkage that was applied to each class. With `pooling_`, it gives the same model."""
         return self._solved().shrinkages

@@ -28,8 +28,8 @@ __all__ = ["ClassStatistics"]
 class ClassStatistics(Locked):
     """Counts, means and scatter of labelled rows: all that a fit needs, whatever their number.
 
-    While there are fewer than about two rows for each column, the statistics keep the rows
-    themselves, which the default shrinkage needs. Files and pickles then hold those rows too.
+    Until there are ten independent rows for each column (with `per_class`, ten a class), the
+    statistics keep the rows themselves, which the default needs. So do their files and pickles.
 
     Parameters
     ----------
@@ -47,12 +47,12 @@ class ClassStatistics(Locked):
         statistics._stream = Stream(summary) if summary else None
         return statistics
 
-    def update(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def update(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Add a chunk. An error changes nothing.
 
         Parameters
         ----------
-        X, y, sample_weight
+        X, y, sample_weight, groups
             As for `LDA.fit`. The chunk may be empty, and may bring new classes.
 
         Returns
@@ -61,9 +61,9 @@ class ClassStatistics(Locked):
         """
         with self._lock:
             stream = self._stream
-            rows = read_chunk(X, y, sample_weight, stream.columns if stream else None)
+            rows = read_chunk(X, y, sample_weight, stream.columns if stream else None, groups)
             if rows is not None:
-                needs = Needs(class_scatters=self._per_class)
+                needs = Needs(class_scatters=self._per_class, for_search=True)
                 self._stream = Stream.of(rows, needs) if stream is None else stream.extended(rows)
         return self
 

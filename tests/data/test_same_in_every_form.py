@@ -154,7 +154,7 @@ def test_same_model_or_same_error(name, kind, form):
     assert found[2].tolist() == groups.tolist()
 
     error = NonFiniteError if name in ("X", "sample_weight") else InvalidInputError
-    place = "at row 7, column 1" if name == "X" else "in 2 rows, first at row 7"
+    place = "in 2 rows, first at row 7, column 1" if name == "X" else "in 2 rows, first at row 7"
     with pytest.raises(error, match=f"^{name} has .*missing .*{place}"):
         outcome(**data | {name: held(name, form, data[name], HOLES)})
 

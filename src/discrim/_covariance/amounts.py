@@ -31,9 +31,16 @@ class InTargetUnits:
         self.scales = reciprocal(target)
         self.size = int(np.count_nonzero(target))
         self.keep = None if self.size == len(target) else np.flatnonzero(target)
-        self.trace = float(np.square(within.spread * self.scales).sum())
         self.is_wide = within.summary.is_wide(self.size)
         self.gram: Floats | None = None  # Kept once it is made, since the solver needs it too.
+
+    @lazy
+    def trace(self) -> float:
+        return float(np.square(self.within.spread * self.scales).sum())
+
+    def kept(self, points: Floats) -> Floats:
+        """Points over the columns that `second_moment` and `residuals` have."""
+        return points if self.keep is None or self.is_wide else points.take(self.keep, axis=1)
 
     @lazy
     def residuals(self) -> Residuals:
@@ -65,8 +72,8 @@ class InTargetUnits:
         distance = self.squared_norm - 2 * self.trace + self.size
         return distance if distance > 1e-14 * self.size else 0.0
 
-    def shrunk(self, alpha: float, ridge: float, tolerance: float) -> ShrunkCovariance:
-        return shrink(self.within, alpha, self.target, ridge, tolerance, self.gram)
+    def shrunk(self, alpha: float, ridge: float) -> ShrunkCovariance:
+        return shrink(self.within, alpha, self.target, ridge, self.gram)
 
 
 def ledoit_wolf(scaled: InTargetUnits) -> float:
@@ -82,7 +89,7 @@ def ledoit_wolf(scaled: InTargetUnits) -> float:
     return min(variance / scaled.distance, 1.0) if variance > 1e-12 * total else 0.0
 
 
-def oas(scaled: InTargetUnits) -> float:
+def oas(scaled: InTargetUnits, rows: float | None = None) -> float:
     """Chen, Wiesel, Eldar and Hero (2010), without the 2/p terms, as scikit-learn has it."""
     if not scaled.distance:
         return float(scaled.size > 1)
@@ -90,5 +97,7 @@ def oas(scaled: InTargetUnits) -> float:
         raise ComputationError(
             "the covariance is so far from the shrinkage target that OAS overflows"
         )
-    variance = (scaled.squared_norm + scaled.trace**2) / (scaled.within.effective_count() + 1)
+    variance = (scaled.squared_norm + scaled.trace**2) / (
+        (rows or scaled.within.effective_count()) + 1
+    )
     return min(variance / scaled.distance, 1.0)

@@ -6,9 +6,10 @@ import math
 
 import numpy as np
 
-from discrim._covariance.shrunk import ShrunkCovariance, shrink
+from discrim._covariance.shrunk import ShrunkCovariance
 from discrim._covariance.targets import Target
 from discrim._covariance.within import WithinCovariance, divisor, pooled, reciprocal
+from discrim._lazy import lazy
 from discrim._memory import require_room
 from discrim._summary.summary import ClassSummary
 from discrim._types import Floats
@@ -22,26 +23,39 @@ class ClassCovariances:
     """
 
     def __init__(
-        self, summary: ClassSummary, pooling: float, unbiased: bool, toward_unit: float = 0.0
+        self, summary: ClassSummary, pooling: float | None, unbiased: bool, toward_unit: float = 0.0
     ) -> None:
         if not summary.by_class:
             raise InvalidInputError(
                 "QDA needs each class's own scatter: use ClassStatistics(per_class=True)"
             )
-        self.summary, self.pooling, self.unbiased = summary, pooling, unbiased
+        self.summary, self.pooling, self.unbiased = summary, pooling or 0.0, unbiased
+        self.is_pooling_free = pooling is None  # A search may choose it.
         self.toward_unit = toward_unit
         self.pool, self.pool_divisor = pooled(summary, unbiased), divisor(summary, unbiased)
         own = summary.moments.totals - unbiased
-        self.divisors: Floats = (1 - pooling) * own + pooling * self.pool_divisor
-        self.withins = [self._within(k) for k in range(len(own))]
-        columns = self.pool.n_varying
-        tall = sum(not within.summary.is_wide(columns) for within in self.withins)
+        self.divisors: Floats = (1 - self.pooling) * own + self.pooling * self.pool_divisor
+
+    def with_pooling(self, pooling: float) -> ClassCovariances:
+        return ClassCovariances(self.summary, pooling, self.unbiased, self.toward_unit)
+
+    @lazy
+    def withins(self) -> list[WithinCovariance]:
+        return [self._within(k, self.pooling) for k in range(len(self.divisors))]
+
+    def require_room(self) -> None:
+        """For a factorisation of each class."""
+        columns, sources = self.pool.n_varying, self.summary.by_class
+        tall = sum(
+            not (self.summary if self.pooling else part).is_wide(columns) for part in sources
+        )
         require_room(columns, 4 * tall, "select fewer columns, or use a linear discriminant")
 
     def label(self, k: int) -> object:
         return self.summary.moments.classes.tolist()[k]
 
-    def _within(self, k: int) -> WithinCovariance:
+    def _within(self, k: int, pooled_share: float) -> WithinCovariance:
+        """((1 − λ) Wₖ + `pooled_share` W) / the divisor."""
         part, pooling, size = self.summary.by_class[k], self.pooling, float(self.divisors[k])
         if size <= 0:
             if part.moments.dof or pooling:
@@ -52,9 +66,9 @@ class ClassCovariances:
             size = 1.0  # A single row has no scatter to divide.
         if not pooling:
             return WithinCovariance(part, 1 / size)
-        weights = np.full(len(self.divisors), pooling / size)
-        weights[k] = 1 / size
-        terms = [(pooling / size, self.summary), ((1 - pooling) / size, part)]
+        weights = np.full(len(self.divisors), pooled_share / size)
+        weights[k] += (1 - pooling) / size
+        terms = [(pooled_share / size, self.summary), ((1 - pooling) / size, part)]
         return WithinCovariance(self.summary, weights, terms)
 
     def own_target(self, k: int, target: Target) -> Floats:
@@ -74,8 +88,20 @@ class ClassCovariances:
         return max(alpha, min(2 * float(ratios.max()), 1.0) ** 2)
 
     def shrunk(self, k: int, alpha: float, target: Floats) -> ShrunkCovariance:
-        if not self.toward_unit:
-            return shrink(self.withins[k], alpha, target)
-        kept = 1 - self.toward_unit
-        added = np.hypot(math.sqrt(kept * alpha) * target, math.sqrt(self.toward_unit))
-        return ShrunkCovariance(self.withins[k], kept * (1 - alpha), added)
+        added = math.sqrt(alpha) * target if alpha and target.any() else None
+        return self._finished(self.withins[k], 1.0 if added is None else 1 - alpha, added)
+
+    def pooled_with_shrunk(self, k: int, alpha: float, target: Floats) -> ShrunkCovariance:
+        """Class k's covariance when it is the pooled one that is shrunk, before the blend."""
+        share = alpha * self.pooling * self.pool_divisor / (self.divisors[k] or 1.0)
+        added = math.sqrt(share) * target if share and target.any() else None
+        return self._finished(self._within(k, self.pooling * (1 - alpha)), 1.0, added)
+
+    def _finished(
+        self, within: WithinCovariance, share: float, added: Floats | None
+    ) -> ShrunkCovariance:
+        if self.toward_unit:
+            kept = 1 - self.toward_unit
+            added = np.zeros(len(within.spread)) if added is None else math.sqrt(kept) * added
+            share, added = kept * share, np.hypot(added, math.sqrt(self.toward_unit))
+        return ShrunkCovariance(within, share, added)

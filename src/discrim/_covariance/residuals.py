@@ -115,6 +115,19 @@ def row_roots(rows: LabelledRows, class_weights: float | Floats) -> Floats:
     return roots
 
 
+class RootResiduals(NamedTuple):
+    """Made-up rows that stand for Z in products with Z'Z."""
+
+    rows: Floats
+
+    def quadratic(self, directions: Floats) -> Floats:
+        image = inner(directions, self.rows)
+        return inner(image, image)
+
+    def apply(self, directions: Floats) -> Floats:
+        return matmul(inner(directions, self.rows), self.rows)
+
+
 class Recipe(NamedTuple):
     """What makes a chunk's share of Z. It travels to the chunk."""
 
@@ -124,8 +137,9 @@ class Recipe(NamedTuple):
     class_weights: float | Floats
 
     def run(self, measure: Callable[[Residuals], Floats], rows: LabelledRows) -> Floats:
-        places = np.searchsorted(self.classes, rows.classes).clip(max=len(self.classes) - 1)
-        wanted = self.classes[places] == rows.classes
+        known = {label: k for k, label in enumerate(self.classes.tolist())}
+        places = np.array([known.get(label, -1) for label in rows.classes.tolist()])
+        wanted = places >= 0
         if not wanted.any():
             return np.zeros(())
         if not wanted.all():
@@ -144,7 +158,7 @@ class RemoteResiduals:
         self._remote, self._recipe = remote, recipe
 
     def _total(self, measure: Callable[[Residuals], Floats]) -> Floats:
-        return self._remote.reduce(partial(self._recipe.run, measure), np.add)
+        return self._remote.total(partial(self._recipe.run, measure))
 
     def quadratic(self, directions: Floats) -> Floats:
         return self._total(partial(Residuals.quadratic, directions=directions))

@@ -13,7 +13,8 @@ from discrim._covariance.targets import root_mean_square
 from discrim._covariance.within import WithinCovariance, reciprocal
 from discrim._kernels.linalg.matmul import inner, matmul
 from discrim._lazy import lazy
-from discrim._types import Floats, Indices
+from discrim._summary.root import ROOT_RESOLUTION
+from discrim._types import EPS, Floats, Indices
 from discrim.errors import ComputationError
 
 
@@ -29,10 +30,8 @@ class ShrunkCovariance:
         within: WithinCovariance,
         share: float = 1.0,
         added: Floats | None = None,
-        tolerance: float = 0.0,
         gram: Floats | None = None,
     ) -> None:
-        """`tolerance` is a spread, in standard units, under which a direction counts as none."""
         self.within, self.share, self.added = within, share, added
         self.known_gram = gram
         """The Gram matrix of the residuals in units of `added`, if some step has made it."""
@@ -53,8 +52,6 @@ class ShrunkCovariance:
         self.noise: Floats = self.kept(within.noise * self.scales)
         if added is not None:
             self.noise *= math.sqrt(share)
-        if tolerance:
-            self.noise = np.maximum(self.noise, tolerance)
 
     def detached(self) -> ShrunkCovariance:
         """The same covariance, safe to keep: it refers to no row in the user's memory."""
@@ -73,20 +70,25 @@ class ShrunkCovariance:
         result[:, self.keep] = directions
         return result
 
+    @lazy
+    def is_shrunk_throughout(self) -> bool:
+        return self.added is not None and bool(self.kept(self.added).all())
+
     @property
     def is_wide(self) -> bool:
         """Whether to work in the space of the rows, which is then the smaller one."""
-        shrunk_alike = self.added is None or bool(self.kept(self.added).all())
-        return shrunk_alike and self.within.summary.is_wide(self.size)
+        return self.within.summary.is_wide(self.size) and (
+            self.added is None or self.is_shrunk_throughout
+        )
 
     @property
     def exact(self) -> bool:
-        """Whether products come from the rows, and so resolve spreads down to rounding."""
-        return self.within.summary.source is not None
+        """Whether products come from rows, real or made up, and so resolve spreads down to rounding."""
+        return self.within.summary.source is not None or self.within.root is not None
 
     @property
-    def terms(self) -> int:
-        return self.size
+    def resolution(self) -> float:
+        return max(self.size * EPS, 0.0 if self.within.root is None else ROOT_RESOLUTION)
 
     @lazy
     def correlation(self) -> Floats:
@@ -117,13 +119,13 @@ class ShrunkCovariance:
         return scales, residuals
 
     def apply(self, directions: Floats) -> Floats:
-        sums = self.within.row_sums(self.scales * math.sqrt(self.share))
+        sums = self.within.products(self.scales * math.sqrt(self.share))
         if sums is None:
             return matmul(directions, self.correlation)
         return self.kept(sums.apply(self.widened(directions))) + directions * np.square(self.lift)
 
     def quadratic(self, directions: Floats) -> Floats:
-        sums = self.within.row_sums(self.scales * math.sqrt(self.share))
+        sums = self.within.products(self.scales * math.sqrt(self.share))
         if sums is None:
             return inner(self.apply(directions), directions)
         lifted = directions * self.lift
@@ -135,7 +137,6 @@ def shrink(
     alpha: float,
     target: Floats,
     ridge: float = 0.0,
-    tolerance: float = 0.0,
     gram: Floats | None = None,
 ) -> ShrunkCovariance:
     """(1 − α) S + α diag(target²) + ridge × the mean variance.
@@ -143,7 +144,7 @@ def shrink(
     `gram` is the Gram matrix of the residuals in units of `target`, if some step has made it.
     """
     if (alpha == 0 and ridge == 0) or not target.any():
-        return ShrunkCovariance(within, tolerance=tolerance)
+        return ShrunkCovariance(within)
     added = math.sqrt(alpha) * target
     if ridge:
         added, gram = np.hypot(added, math.sqrt(ridge) * root_mean_square(within.spread)), None

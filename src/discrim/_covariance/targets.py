@@ -6,12 +6,15 @@ import math
 
 import numpy as np
 
-from discrim._covariance.within import WithinCovariance, reciprocal
+from discrim._covariance.within import GAP_OVER_NOISE, WithinCovariance, reciprocal
 from discrim._types import Floats
 
 
 class Target:
     """Add a subclass to `TARGETS`, and every model and every rule for α can use it."""
+
+    needs_ranges = False
+    leaks_labels = False  # T holds so much of each row that a left-out one must leave T too.
 
     def spread(self, within: WithinCovariance) -> Floats:
         """The square roots of T's diagonal. A zero leaves that column unshrunk."""
@@ -28,6 +31,8 @@ class Target:
 class Diagonal(Target):
     """The variances themselves, so only the correlations shrink."""
 
+    leaks_labels = True
+
     def spread(self, within: WithinCovariance) -> Floats:
         return within.spread
 
@@ -38,16 +43,31 @@ class Diagonal(Target):
 class Identity(Target):
     """The mean variance, for every column."""
 
+    def _units(self, within: WithinCovariance) -> Floats:
+        """In these, T is the mean variance times I. A column with none is left out."""
+        return np.ones(len(within.spread))
+
     def spread(self, within: WithinCovariance) -> Floats:
-        return np.full(len(within.spread), root_mean_square(within.spread))
+        units = self._units(within)
+        return units * root_mean_square(within.spread[units > 0] / units[units > 0])
 
     def of_rows(self, residuals: Floats, within: WithinCovariance, units: Floats) -> Floats:
-        size = root_mean_square(within.spread) or 1.0  # It keeps the squares in range.
-        means = np.square(residuals / size).mean(axis=1, keepdims=True)
-        return means * np.square(size * reciprocal(units))  # type: ignore[no-any-return]
+        spread = self.spread(within)
+        squares = np.square(residuals * reciprocal(spread)).sum(axis=1, keepdims=True)
+        return squares * (np.square(spread * reciprocal(units)) / max(np.count_nonzero(spread), 1))  # type: ignore[no-any-return]
 
 
-TARGETS: dict[str, Target] = {"diagonal": Diagonal(), "identity": Identity()}
+class Range(Identity):
+    """The same, with each column measured by its range. Rare values then stay small."""
+
+    needs_ranges = True
+
+    def _units(self, within: WithinCovariance) -> Floats:
+        ranges = within.summary.half_ranges
+        return ranges * ((within.spread > 0) | (ranges > GAP_OVER_NOISE * within.noise))
+
+
+TARGETS: dict[str, Target] = {"diagonal": Diagonal(), "identity": Identity(), "range": Range()}
 
 
 def root_mean_square(values: Floats) -> float:

@@ -8,11 +8,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from discrim._covariance.residuals import Recipe, RemoteResiduals, Residuals, row_roots
+from discrim._covariance.residuals import (
+    Recipe,
+    RemoteResiduals,
+    Residuals,
+    RootResiduals,
+    row_roots,
+)
 from discrim._data.matrices import slabs
 from discrim._kernels.lda.scatter import magnitudes
 from discrim._kernels.linalg.cholesky import scale_both_sides
 from discrim._kernels.linalg.matmul import outer
+from discrim._lazy import lazy
 from discrim._summary.summary import ClassSummary, KeptRows
 from discrim._types import Floats, Indices
 
@@ -36,7 +43,7 @@ class WithinCovariance:
         self.class_weights = class_weights
         self._terms = terms or [(float(class_weights), summary)]
         moments = summary.moments
-        spread, *others = (math.sqrt(w) * term.moments.lengths() for w, term in self._terms)
+        spread, *others = (math.sqrt(w) * term.moments.lengths for w, term in self._terms)
         for other in others:
             spread = np.hypot(spread, other)
 
@@ -59,8 +66,8 @@ class WithinCovariance:
 
     def detached(self) -> WithinCovariance:
         twin = copy.copy(self)
-        twin.summary = self.summary.retained
-        twin._terms = [(weight, term.retained) for weight, term in self._terms]
+        twin.summary = self.summary.retained()
+        twin._terms = [(weight, term.retained()) for weight, term in self._terms]
         return twin
 
     def effective_count(self) -> float:
@@ -107,6 +114,26 @@ class WithinCovariance:
             return None
         return Residuals.weighted(rows, means, scales * (self.spread > 0), self.class_weights)
 
+    @lazy
+    def root(self) -> Floats | None:
+        """Where a stream has kept one, made-up rows whose scatter is S."""
+        if self.summary.chunks or not (
+            self.summary.moments.root is not None or self.summary.by_class
+        ):
+            return None
+        terms = [(weight, term.accurate) for weight, term in self._terms]
+        if not all(each.is_accurate for _, each in terms) or all(
+            each.root is None for _, each in terms
+        ):
+            return None
+        return np.concatenate([math.sqrt(weight) * each.any_root for weight, each in terms])
+
+    def products(self, scales: Floats) -> RootResiduals | Residuals | RemoteResiduals | None:
+        """What multiplies by S more accurately than its matrix does, if anything can."""
+        if self.root is None:
+            return self.row_sums(scales)
+        return RootResiduals(self.root * (scales * (self.spread > 0)))
+
     def row_sums(self, scales: Floats) -> Residuals | RemoteResiduals | None:
         """`residuals`, for those who need only sums over the rows, which may then be remote."""
         summary, moments = self.summary, self.summary.moments
@@ -127,4 +154,6 @@ def divisor(summary: ClassSummary, unbiased: bool) -> float:
 
 def reciprocal(values: Floats) -> Floats:
     """1 / values, and 0 where they are 0."""
+    if np.count_nonzero(values) == values.size:
+        return 1 / values
     return np.divide(1.0, values, out=np.zeros(values.shape), where=values != 0)

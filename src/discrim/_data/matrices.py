@@ -1,4 +1,4 @@
-"""Whole-table chores: walking in slabs, copying, and finding a bad entry."""
+"""Walk a data matrix in slabs, and copy it."""
 
 from __future__ import annotations
 
@@ -10,9 +10,7 @@ import numpy as np
 from discrim._kernels.data import sparse
 from discrim._kernels.data.matrix import DataMatrix
 from discrim._kernels.lda.scatter import to_dense
-from discrim._names import Names, real_names
 from discrim._types import Array, Floats, Indices
-from discrim.errors import NonFiniteError
 
 SLAB_ENTRIES = 2**18  # Temporaries of this size stay in cache.
 
@@ -62,19 +60,3 @@ def stack(tables: Sequence[DataMatrix], dtype: np.dtype[Any]) -> Stored:
     return SparseRows(
         np.concatenate(values), np.concatenate(indices), row_starts, tables[0].shape[1]
     )
-
-
-def require_finite(table: DataMatrix, names: Names | None) -> None:
-    """Raise for the first NaN or infinity. Call this only once a result has shown one."""
-    (n, p), names = table.shape, real_names(names)
-    if table.is_sparse:
-        values, indices, row_starts = sparse.copy_rows(table)
-        for place in np.flatnonzero(~np.isfinite(values))[:1]:
-            row = int(np.searchsorted(row_starts, place, side="right")) - 1
-            raise NonFiniteError(row, int(indices[place]))
-        return
-    for part in slabs(n, p):
-        finite = np.isfinite(to_dense(table.between(part.start, part.stop)))
-        if not finite.all():
-            row, column = divmod(int(finite.argmin()), p)
-            raise NonFiniteError(part.start + row, column, "X", names[column] if names else None)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from discrim._data.matrices import Stored, as_matrix, copy_of, stack
+from discrim._data.scalars import exact_array
 from discrim._kernels.data.distinct import distinct_rows
 from discrim._kernels.data.labels import weigh
 from discrim._kernels.data.matrix import DataMatrix
@@ -54,10 +55,30 @@ class LabelledRows:
             self, classes=classes, codes=codes, weights=weights, counts=counts, totals=totals
         )
 
+    def picked(self, picks: Indices) -> LabelledRows:
+        """Some rows, to be scored. Their classes, counts and totals stay those of all the rows."""
+        weights, groups = (
+            None if each is None else each[picks] for each in (self.weights, self.groups)
+        )
+        return replace(
+            self,
+            X=self.X.take(picks),
+            codes=self.codes[picks],
+            weights=weights,
+            groups=groups,
+            owned=False,
+        )
+
     def take(self, picks: Indices) -> LabelledRows:
-        weights = None if self.weights is None else self.weights[picks]
-        rows = replace(self, X=self.X.take(picks), owned=False)
-        return rows.relabelled(self.classes, self.codes[picks], weights)
+        rows = self.picked(picks)
+        return rows.relabelled(self.classes, rows.codes, rows.weights)
+
+    def positive(self) -> tuple[LabelledRows, Indices]:
+        """The rows of positive weight, and each row's place among them, or -1."""
+        if self.weights is None:
+            return self, np.arange(len(self.codes))
+        counts = self.weights > 0
+        return self.take(np.flatnonzero(counts)), np.where(counts, np.cumsum(counts) - 1, -1)
 
     def by_class(self) -> list[LabelledRows]:
         # NumPy sorts 16-bit keys by radix.
@@ -73,25 +94,33 @@ class LabelledRows:
                 LabelledRows(
                     self.X.take(picks), self.dtype, self.eps, self.names, self.classes[own],
                     np.zeros(count, np.int32), weights, self.counts[own], self.totals[own],
+                    groups=None if self.groups is None else self.groups[picks],
                 )
             )  # fmt: skip
             start += count
         return parts
 
-    def distinct(self, limit: int) -> LabelledRows | None:
-        """One row, with their weight, for each set of equal rows; None if `limit` rows differ."""
+    def distinct(self, limit: int) -> tuple[LabelledRows, Indices] | None:
+        """`merged`, or None if `limit` rows differ."""
         found = distinct_rows(self.X, self.codes, self.weights, limit)
         if found is None:
             return None
-        firsts, weights = found
-        rows = replace(self, X=self.X.take(firsts), owned=False)
-        return rows.relabelled(self.classes, self.codes[firsts], weights)
+        firsts, weights, sets = found
+        if len(firsts) == len(sets):
+            return self, sets
+        return self.picked(firsts).relabelled(self.classes, self.codes[firsts], weights), sets
+
+    def merged(self) -> tuple[LabelledRows, Indices]:
+        """One row, with all their weight, for each set of equal rows; and each row's set, or -1."""
+        found = self.distinct(len(self.codes) + 1)
+        assert found is not None
+        return found
 
     def own(self) -> LabelledRows:
         """The rows of positive weight, in memory that the user cannot change."""
         if self.owned:
             return self
-        rows = self if self.weights is None else self.take(np.flatnonzero(self.weights))
+        rows = self if self.weights is None else self.positive()[0]
         return replace(rows, X=as_matrix(copy_of(rows.X, rows.dtype)), owned=True)
 
 
@@ -107,7 +136,28 @@ def join_classes(groups: Sequence[Array]) -> Array:
         return first
     if len({is_text(classes) for classes in groups}) > 1:
         raise InvalidInputError("some labels are text and others are numbers; use one kind")
-    return np.unique(np.concatenate(groups))
+    return np.unique(join_labels(groups))
+
+
+def join_labels(parts: Sequence[Array]) -> Array:
+    """`np.concatenate`, which would round large integers of two types to floats."""
+    joined = np.concatenate(parts)
+    if joined.dtype.kind != "f" or all(part.dtype.kind == "f" for part in parts):
+        return joined
+    exact = exact_array([label for part in parts for label in part.tolist()])
+    if exact is None:
+        raise InvalidInputError("no one type holds the labels of all the chunks; give them as text")
+    return exact
+
+
+def places_in(classes: Array, labels: Array) -> Indices:
+    """Where some labels are among classes that `join_classes` made from them."""
+    return np.searchsorted(classes, labels.astype(classes.dtype, copy=False))
+
+
+def require_groups_alike(chunks: Sequence[LabelledRows]) -> None:
+    if len({chunk.groups is None for chunk in chunks}) > 1:
+        raise InvalidInputError("some chunks have groups and others do not; give them with all")
 
 
 def is_text(classes: Array) -> bool:
@@ -126,7 +176,7 @@ def join_rows(chunks: Sequence[LabelledRows]) -> LabelledRows:
     if len(chunks) == 1:
         return chunks[0]
     classes = join_classes([chunk.classes for chunk in chunks])
-    codes = [np.searchsorted(classes, chunk.classes)[chunk.codes] for chunk in chunks]
+    codes = [places_in(classes, chunk.classes)[chunk.codes] for chunk in chunks]
     weights = None
     if any(chunk.weights is not None for chunk in chunks):
         weights = np.concatenate(
@@ -135,5 +185,10 @@ def join_rows(chunks: Sequence[LabelledRows]) -> LabelledRows:
     dtype = np.result_type(*{chunk.dtype for chunk in chunks})
     eps = coarsest([chunk.eps for chunk in chunks])
     table = as_matrix(stack([chunk.X for chunk in chunks], dtype))
-    rows = replace(chunks[0], X=table, dtype=dtype, eps=eps, owned=True)
+    groups = [chunk.groups for chunk in chunks if chunk.groups is not None]
+    joined = join_labels(groups) if len(groups) == len(chunks) else None
+    levels = next((chunk.levels for chunk in chunks if chunk.levels is not None), None)
+    rows = replace(
+        chunks[0], X=table, dtype=dtype, eps=eps, owned=True, groups=joined, levels=levels
+    )
     return rows.relabelled(classes, np.concatenate(codes).astype(np.int32), weights)

@@ -6,9 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from discrim._data.alignment import require_aligned
 from discrim._data.arguments import as_costs, as_priors
 from discrim._data.features import Columns, read_features
 from discrim._data.labels import read_labels
+from discrim._data.levels import present_levels
 from discrim._data.rows import LabelledRows, is_text
 from discrim._data.training import no_weight, read_rows, read_weights
 from discrim._estimator.estimator import Estimator, P, R
@@ -62,7 +64,9 @@ class Classifier(Estimator[P, R]):
         return self.shrinkage
 
     def _fit_summary(self, summary: ClassSummary, plan: P) -> Self:
-        class_gains(plan.costs, summary.moments.classes)  # Costs for other classes fail now.
+        if plan.costs is not None:  # Costs for other classes fail now, and not at prediction.
+            classes = summary.moments.classes
+            class_gains(plan.costs, classes, present_levels(summary.moments.levels, classes))
         return super()._fit_summary(summary, plan)
 
     # Prediction.
@@ -80,7 +84,7 @@ class Classifier(Estimator[P, R]):
         log_priors = rule.log_priors
         if priors is not None:
             log_priors = log_of(
-                class_priors(as_priors("priors", priors), rule.classes, rule.priors)
+                class_priors(as_priors("priors", priors), rule.classes, rule.priors, rule.levels)
             )
         return rule, matrix_for(rule, X), log_priors
 
@@ -101,7 +105,9 @@ class Classifier(Estimator[P, R]):
         rule, matrix, log_priors = self._prepare(X, priors, n_components)
         costs = self._given.get("costs") if costs is None else as_costs("costs", costs)
         return rule.predict(
-            matrix, log_priors, None if costs is None else class_gains(costs, rule.classes)
+            matrix,
+            log_priors,
+            None if costs is None else class_gains(costs, rule.classes, rule.levels),
         )
 
     @documented
@@ -187,32 +193,39 @@ class Classifier(Estimator[P, R]):
         X, y, sample_weight
             As for `fit`.
         """
+        require_aligned(X, y=y, sample_weight=sample_weight)
         return accuracy(self.predict(X), y, sample_weight)
 
     def _left_out_scores(self, rows: LabelledRows) -> Fit[tuple[Floats, Mask]]:
         raise NotImplementedError
 
     def leave_one_out(
-        self, X: Any, y: Any, sample_weight: Any = None, *, progress: Progress = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        progress: Progress = None,
     ) -> LeaveOneOut:
         """Classify each row by a model with these parameters, fitted to the other rows.
 
-        The priors and the amount of shrinkage stay at their full-data values. This model need
-        not be fitted, and does not change.
+        The priors stay at their full-data values. A shrinkage that is chosen from the data is
+        chosen without the row too. This model need not be fitted, and does not change.
 
         Parameters
         ----------
-        X, y, sample_weight, progress
-            As for `fit`.
+        X, y, sample_weight, groups, progress
+            As for `fit`. A group is left out whole.
 
         Returns
         -------
         LeaveOneOut
         """
-        rows = read_rows(X, y, sample_weight)
-        gains = class_gains(self.costs, rows.classes)
+        rows = read_rows(X, y, sample_weight, groups)
+        gains = class_gains(self.costs, rows.classes, rows.levels)
         with reporting(progress):
-            (scores, closed_form), notices = self._left_out_scores(rows)
+            (scores, closed_form), notices, *_ = self._left_out_scores(rows)
         warn_of(notices)
         return summarise(rows, scores, closed_form, gains)
 
@@ -254,13 +267,15 @@ class Classifier(Estimator[P, R]):
         return self._unfitted()
 
     def get_metadata_routing(self) -> Any:
-        """Tell scikit-learn's metadata routing to pass on any `sample_weight` and `classes`."""
+        """Tell scikit-learn's metadata routing to pass on `sample_weight`, `groups` and `classes`."""
         from sklearn.utils.metadata_routing import MetadataRequest
 
         request = MetadataRequest(owner=self._KIND)
         for method in (request.fit, request.partial_fit, request.score):
             method.add_request(param="sample_weight", alias=True)
         request.partial_fit.add_request(param="classes", alias=True)
+        for method in (request.fit, request.partial_fit):
+            method.add_request(param="groups", alias=True)
         return request
 
     def __sklearn_tags__(self) -> Any:

@@ -94,7 +94,15 @@ class Estimator(Parameters, Learner[P, R]):
 
     # Fitting.
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, progress: Progress = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        progress: Progress = None,
+    ) -> Self:
         """Fit the model. A failure leaves it as it was.
 
         Parameters
@@ -104,6 +112,9 @@ class Estimator(Parameters, Learner[P, R]):
             Integers, whole floats, booleans, text or categories.
         sample_weight : n counts, optional
             A weight of 3 equals three copies of the row, and 0 removes it.
+        groups : n labels, optional
+            Rows of one group, such as scans of one sample, are held out together, and count once
+            as evidence.
         progress : callable or True, optional
             Called as ``progress(stage, done, total)``. True shows a tqdm bar.
 
@@ -113,8 +124,8 @@ class Estimator(Parameters, Learner[P, R]):
         """
         if progress:
             with reporting(progress):
-                return self.fit(X, y, sample_weight)
-        return self._fit_rows(read_rows(X, y, sample_weight), self._plan())
+                return self.fit(X, y, sample_weight, groups=groups)
+        return self._fit_rows(read_rows(X, y, sample_weight, groups), self._plan())
 
     def fit_statistics(self, statistics: ClassStatistics, *, progress: Progress = None) -> Self:
         """Fit the model to class statistics.
@@ -136,7 +147,7 @@ class Estimator(Parameters, Learner[P, R]):
             return self._fit_summary(statistics._summary(), self._plan())
 
     def partial_fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, classes: Any = None
+        self, X: Any, y: Any, sample_weight: Any = None, *, classes: Any = None, groups: Any = None
     ) -> Self:
         """Add a chunk to the rows seen so far. A bad chunk changes nothing.
 
@@ -144,7 +155,7 @@ class Estimator(Parameters, Learner[P, R]):
 
         Parameters
         ----------
-        X, y, sample_weight
+        X, y, sample_weight, groups
             As for `fit`. The chunk may be empty, and may bring new classes.
         classes : sequence of labels, optional
             Refuse any other label.
@@ -154,17 +165,29 @@ class Estimator(Parameters, Learner[P, R]):
         self
         """
         with self._lock:
-            rows = read_chunk(X, y, sample_weight, self._columns_so_far())
+            rows = read_chunk(X, y, sample_weight, self._columns_so_far(), groups)
             return self._add_chunk(rows, self._plan(), classes)
 
     # Files. Their modules load only when they are used, which keeps the import quick.
 
-    def save_to_path(self, path: Path, *, resumable: bool = False) -> None:
+    def _without_covariance(self, rule: R) -> R:
+        raise InvalidParameterError(
+            "covariance",
+            f"this {self._KIND} cannot predict without its covariances, which come from so few rows "
+            "that they give those rows away; to save it all the same, pass covariance=True",
+        )
+
+    def save_to_path(
+        self, path: Path, *, covariance: bool = False, resumable: bool = False
+    ) -> None:
         """Save the fitted model. A failure leaves any old file whole.
 
         Parameters
         ----------
         path : str or path-like
+        covariance : bool
+            Save the covariance even if it comes from fewer rows than columns, and so gives those
+            rows away. Without it, such an LDA still predicts and projects; such a QDA is refused.
         resumable : bool
             Also save what `partial_fit` needs to continue. On thin data, that is the training
             rows themselves.
@@ -175,6 +198,8 @@ class Estimator(Parameters, Learner[P, R]):
         rule, stream = self._solved(state), state.statistics if resumable else None
         if resumable and stream is None:
             raise InvalidInputError("this model holds no statistics to continue from; fit it again")
+        if rule.reveals_rows and not (covariance or resumable):
+            rule = self._without_covariance(rule)
         save_model(path, self._KIND, self.get_params(), rule, stream.summary if stream else None)
 
     @classmethod

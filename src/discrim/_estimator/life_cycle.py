@@ -75,9 +75,9 @@ class Learner(Locked, Generic[P, S]):
         return self._fit_summary(summarise(rows, self._needs(plan)), plan)
 
     def _fit_summary(self, summary: ClassSummary, plan: P) -> Self:
-        solved, notices = self._solve(summary, plan, streaming=False)
+        solved, notices, _, needs_rows = self._solve(summary, plan, streaming=False)
         warn_of(notices)
-        statistics = Stream(summary.retained)
+        statistics = Stream(summary.retained(accurate=needs_rows))
         with self._lock:
             self._state = State(
                 plan, statistics.classes, statistics.columns, statistics, solved, False
@@ -117,7 +117,7 @@ class Learner(Locked, Generic[P, S]):
         state = state or self._state or self._learnt()
         if state.solved is None:
             assert state.statistics is not None
-            solved, notices = self._solve(state.statistics.summary, state.plan, streaming=True)
+            solved, notices, *_ = self._solve(state.statistics.summary, state.plan, streaming=True)
             warn_of(notices)
             state.solved = solved
         return state.solved

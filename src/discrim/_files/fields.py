@@ -42,6 +42,11 @@ class Fields:
             raise damaged(key)
         return self.value(key, int)
 
+    def number(self, key: str, least: float, most: float) -> float:
+        if not least <= self.value(key, float) <= most:
+            raise damaged(key)
+        return self.value(key, float)
+
     def child(self, key: str) -> Fields:
         return Fields(self.tree.get(key), key)
 
@@ -84,6 +89,14 @@ class Fields:
         if len(classes) < least or not (classes[:-1] < classes[1:]).all():
             raise damaged("classes")
         return classes
+
+    def class_order(self) -> Array | None:
+        return self.labels("class_order") if self.has("class_order") else None
+
+    def optional_floats(
+        self, key: str, *shape: int | None, least: float = -np.inf
+    ) -> Floats | None:
+        return self.floats(key, *shape, least=least) if self.has(key) else None
 
     def names(self, columns: int) -> tuple[str, ...] | None:
         if not self.has("names"):

@@ -18,12 +18,46 @@ def _add_parameters(**values: Any) -> Step:
     return lambda content: content["parameters"].update(values)
 
 
+def _extend_model_1(content: Tree) -> None:
+    model, rule = content["model"], content["parameters"]["shrinkage"]
+    if rule is not None and rule["rule"] == "Adaptive":
+        del rule["target"]  # It now chooses one.
+    # Covariances from fewer rows than columns were stored by a basis.
+    metrics = model["metrics"] if "metrics" in model else [model["metric"]]
+    model.update(
+        class_order=None, reveals_rows=any(m is None or m["basis"] is not None for m in metrics)
+    )
+
+
+def _record_pooling_1(content: Tree) -> None:
+    content["model"]["pooling"] = content["parameters"]["pooling"]
+
+
+def _extend_statistics_1(content: Tree) -> None:
+    whole = content["statistics"]
+    for each in [whole, *(whole["parts"] or ())] if whole else ():
+        # The weights are taken to have been equal within each class.
+        squared_total = float((each["totals"] ** 2 / each["counts"].clip(min=1)).sum())
+        each.update(squared_total=squared_total, class_order=None, extremes=None, root=None)
+        if each["rows"] is not None:
+            each["rows"]["groups"] = None
+
+
 # By the version that they start from, then by the kind of file.
 MIGRATIONS: dict[int, dict[str, list[Step]]] = {
     1: {
-        "LDA": [_add_parameters(reduced_rank=None, costs=None)],
-        "QDA": [_add_parameters(costs=None)],
-        "ClassStatistics": [],
+        "LDA": [
+            _add_parameters(reduced_rank=None, costs=None),
+            _extend_model_1,
+            _extend_statistics_1,
+        ],
+        "QDA": [
+            _add_parameters(costs=None),
+            _extend_model_1,
+            _record_pooling_1,
+            _extend_statistics_1,
+        ],
+        "ClassStatistics": [_extend_statistics_1],
     },
 }
 VERSION = len(MIGRATIONS) + 1

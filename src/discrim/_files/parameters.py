@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from discrim._files.fields import Fields, Tree, damaged
+from discrim._data.scalars import exact_array
+from discrim._files.fields import Fields, Tree, damaged, plain_labels
 from discrim._models.parameters import Parameter
+from discrim.errors import InvalidInputError
 from discrim.options import CV, OAS, Adaptive, LedoitWolf, Manual, Shrinkage
 
 RULES = {rule.__name__: rule for rule in (Manual, LedoitWolf, OAS, CV, Adaptive)}
@@ -41,8 +41,12 @@ def write_value(value: Any) -> Any:
     if isinstance(value, Shrinkage):
         return {"rule": type(value).__name__, **vars(value)}
     if isinstance(value, dict):  # Keyed by class labels, which JSON would turn into text.
-        text = all(isinstance(label, str) for label in value)
-        labels = list(value) if text else np.array(list(value))
+        exact = exact_array(list(value))
+        if exact is None:
+            raise InvalidInputError(
+                f"the keys {list(value)!r:.80} cannot be the classes of one model"
+            )
+        labels = plain_labels(exact)
         return {"labels": labels, "values": write_value(tuple(value.values()))}
     return list(map(write_value, value)) if isinstance(value, tuple) else value
 

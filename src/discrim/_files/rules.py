@@ -48,6 +48,8 @@ def _write_common(rule: GaussianRule) -> Tree:
     return {
         "classes": plain_labels(rule.classes),
         "names": None if rule.names is None else list(rule.names),
+        "class_order": None if rule.levels is None else plain_labels(rule.levels),
+        "reveals_rows": rule.reveals_rows,
         "priors": rule.priors,
         "means": rule.means,
         "centre": rule.centre,
@@ -63,10 +65,14 @@ def _read_common(fields: Fields) -> dict[str, Any]:
     priors = fields.floats("priors", k, least=0)
     if not p or priors.max() > 1 or abs(priors.sum() - 1) > 1e-9:
         raise damaged("priors" if p else "centre")
-    directions = fields.floats("separators", None, p)
+    directions, levels = fields.floats("separators", None, p), fields.class_order()
+    if levels is not None and sorted(levels.tolist()) != classes.tolist():
+        raise damaged("class_order")
     return {
         "classes": classes,
         "names": fields.names(p),
+        "levels": levels,
+        "reveals_rows": fields.value("reveals_rows", bool),
         "priors": priors,
         "means": fields.floats("means", k, p),
         "centre": centre,
@@ -110,6 +116,7 @@ def _write_quadratic(rule: QuadraticRule) -> Tree:
         "metrics": [_write_whitener(whitener) for whitener in rule.whiteners],
         "log_dets": rule.log_dets,
         "shrinkages": write_value(rule.shrinkages),
+        "pooling": rule.pooling,
     }
 
 
@@ -124,6 +131,7 @@ def _read_quadratic(fields: Fields) -> QuadraticRule:
         whiteners=whiteners,
         log_dets=fields.floats("log_dets", k),
         shrinkages=tuple(map(read_amount, fields.children("shrinkages", k))),
+        pooling=fields.number("pooling", 0, 1),
     )
 
 

@@ -11,7 +11,7 @@ from discrim._data.matrices import SparseRows, Stored, as_matrix, copy_of
 from discrim._data.rows import LabelledRows
 from discrim._files.fields import Fields, Tree, damaged, plain_labels
 from discrim._summary.moments import Moments
-from discrim._summary.summary import ClassSummary, KeptRows
+from discrim._summary.summary import ClassSummary, KeptRows, Needs
 
 
 def write_summary(summary: ClassSummary) -> Tree:
@@ -26,6 +26,10 @@ def write_summary(summary: ClassSummary) -> Tree:
         "scatter": np.ascontiguousarray(moments.scatter),
         "units": moments.units,
         "eps": np.full(moments.n_features, moments.eps),
+        "squared_total": moments.squared_total,
+        "class_order": None if moments.levels is None else plain_labels(moments.levels),
+        "extremes": moments.extremes,
+        "root": moments.root,
         "rows": None if summary.rows is None else _write_rows(summary.rows),
         "parts": [write_summary(part) for part in summary.by_class] or None,
     }
@@ -33,7 +37,12 @@ def write_summary(summary: ClassSummary) -> Tree:
 
 def _write_rows(rows: LabelledRows) -> Tree:
     stored = copy_of(rows.X, rows.dtype)
-    tree: Tree = {"codes": rows.codes, "weights": rows.weights, "dense": stored}
+    tree: Tree = {
+        "codes": rows.codes,
+        "weights": rows.weights,
+        "groups": rows.groups,
+        "dense": stored,
+    }
     if isinstance(stored, SparseRows):
         tree |= {
             "dense": None,
@@ -44,7 +53,7 @@ def _write_rows(rows: LabelledRows) -> Tree:
     return tree
 
 
-def read_summary(fields: Fields) -> ClassSummary:
+def read_summary(fields: Fields, whole: bool = True) -> ClassSummary:
     moments = _read_moments(fields)
     source = KeptRows([_read_rows(fields.child("rows"), moments)]) if fields.has("rows") else None
     parts = []
@@ -52,7 +61,7 @@ def read_summary(fields: Fields) -> ClassSummary:
         for k, child in enumerate(fields.children("parts", len(moments.classes))):
             if child.has("parts"):
                 raise damaged("parts")
-            parts.append(read_summary(child))
+            parts.append(read_summary(child, whole=False))
             own = parts[-1].moments
             if own.n_features != moments.n_features or (
                 own.classes.tolist() != moments.classes[k : k + 1].tolist()
@@ -60,7 +69,8 @@ def read_summary(fields: Fields) -> ClassSummary:
                 raise damaged("parts")
     if not (moments.is_full or source or parts):
         raise damaged("scatter")
-    return ClassSummary(moments, source, tuple(parts))
+    needs = Needs(bool(parts), for_search=whole, ranges=moments.extremes is not None)
+    return ClassSummary(moments, source, tuple(parts), needs)
 
 
 def _read_moments(fields: Fields) -> Moments:
@@ -74,9 +84,13 @@ def _read_moments(fields: Fields) -> Moments:
         fields.floats("anchors", k, p),
         fields.floats("deviations", k, p),
         fields.floats("scatter", *[p] * (1 + full)),
-        fields.floats("units", p, least=1e-308) if fields.has("units") else None,
+        fields.optional_floats("units", p, least=1e-308),
         eps,
         fields.names(p),
+        fields.number("squared_total", 5e-324, 1e308),
+        fields.class_order(),
+        fields.optional_floats("extremes", 2, p),
+        root=fields.optional_floats("root", None, p),
     )
     if not p or moments.counts.min() < 1 or moments.squares.min() < 0:
         raise damaged("statistics")
@@ -88,7 +102,10 @@ def _read_rows(fields: Fields, moments: Moments) -> LabelledRows:
     n, p = len(codes), moments.n_features
     if not np.array_equal(np.unique(codes), np.arange(len(moments.classes))):
         raise damaged("codes")
-    weights = fields.floats("weights", n, least=5e-324) if fields.has("weights") else None
+    weights = fields.optional_floats("weights", n, least=5e-324)
+    groups = fields.labels("groups") if fields.has("groups") else None
+    if groups is not None and len(groups) != n:
+        raise damaged("groups")
     stored: Stored
     if fields.has("dense"):
         stored = values = fields.array("dense", (n, p))
@@ -105,6 +122,6 @@ def _read_rows(fields: Fields, moments: Moments) -> LabelledRows:
         raise damaged("rows")
     rows = LabelledRows(
         table, values.dtype, moments.eps, moments.names, moments.classes, codes, weights,
-        moments.counts, moments.totals, owned=True,
+        moments.counts, moments.totals, owned=True, groups=groups, levels=moments.levels,
     )  # fmt: skip
     return rows.relabelled(moments.classes, codes, weights)

@@ -6,7 +6,12 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from discrim._data.arguments import Priors
+from discrim._data.levels import present_levels
+from discrim._names import Names
+from discrim._rule.priors import class_priors
 from discrim._summary.moments import Moments
+from discrim._types import Array, Floats
 from discrim.errors import DiscrimWarning, InvalidInputError
 
 R_co = TypeVar("R_co", covariant=True)
@@ -15,6 +20,26 @@ R_co = TypeVar("R_co", covariant=True)
 class Fit(NamedTuple, Generic[R_co]):
     rule: R_co
     notices: list[DiscrimWarning]  # For the caller to issue, which a trial fit does not.
+    is_chosen: bool = False  # The shrinkage was chosen from the data.
+    needs_rows: bool = False  # The scatter matrix alone would not have given this rule.
+
+
+def common_fields(
+    moments: Moments, given: Priors
+) -> tuple[tuple[Array, Names | None, Array | None, Floats, Floats, Floats, Floats], Floats]:
+    """The first fields of every `GaussianRule`; and the centred means, with the centre last."""
+    levels = present_levels(moments.levels, moments.classes)
+    priors = class_priors(given, moments.classes, moments.totals / moments.total, levels)
+    points = moments.centred_means(priors)
+    return (
+        moments.classes,
+        moments.names,
+        levels,
+        priors,
+        moments.means,
+        points[-1],
+        points[:-1],
+    ), points
 
 
 def check_sizes(moments: Moments, unbiased: bool, min_class_size: int = 1) -> None:

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from discrim._data import arguments as read
@@ -58,6 +57,10 @@ class Parameters:
         return self._of(self._given | changes)
 
 
+def _as_pooling(name: str, value: Any) -> float | None:
+    return None if value is None else read.as_number(name, value, most=1)
+
+
 SHRINKAGE: Parameter[Shrinkages] = Parameter(Shrinkage.Adaptive, as_shrinkage)
 PRIORS, COSTS = Parameter(None, read.as_priors), Parameter(None, read.as_costs)
 UNBIASED = Parameter(True, read.as_flag)
@@ -80,7 +83,7 @@ class LinearParameters(Parameters):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class QuadraticParameters(Parameters):
-    pooling: Parameter[float] = Parameter(0.0, partial(read.as_number, most=1))
+    pooling: Parameter[float | None] = Parameter(None, _as_pooling)
     shrinkage: Parameter[Shrinkages] = SHRINKAGE
     priors: Parameter[Priors] = PRIORS
     unbiased: Parameter[bool] = UNBIASED

@@ -68,17 +68,18 @@ class Components:
         directions = self._basis * self._scales * (1.0 if moments.units is None else moments.units)
         scatter = inner(matmul(directions, moments.scatter), directions)
         np.fill_diagonal(scatter, np.maximum(scatter.diagonal(), 0.0))
-        return ClassSummary(
-            replace(
-                moments,
-                anchors=self.project(moments.anchors - centre),
-                deviations=self.project(moments.deviations),
-                scatter=(scatter + scatter.T) / 2,
-                units=None,
-                eps=EPS,
-                names=None,
-            )
+        anchors, deviations = (
+            self.project(moments.anchors - centre),
+            self.project(moments.deviations),
         )
+        changes = {
+            "anchors": anchors,
+            "deviations": deviations,
+            "eps": EPS,
+            "names": None,
+            "extremes": None,
+        }
+        return ClassSummary(moments.with_scatter((scatter + scatter.T) / 2, None, **changes))
 
     def lift(self, solution: Solution) -> Solution:
         scales, basis = self._scales, self._basis

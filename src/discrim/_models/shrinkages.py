@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from discrim._covariance.amounts import ledoit_wolf, oas
-from discrim._select.rules import Formula, Given, Rule
+from discrim._covariance.by_class import ClassCovariances
+from discrim._select.rules import ClassChoices, Formula, Given, Rule
+from discrim._select.search import PoolSearch
 from discrim.options import CV, NO_SHRINKAGE, OAS, Adaptive, LedoitWolf, Manual, Shrinkages
 
 
-def _search(value: Any) -> Rule:
-    from discrim._models.quadratic_cv import Search
+class Search(PoolSearch):
+    def for_classes(self, classes: ClassCovariances) -> ClassChoices:
+        from discrim._select.quadratic import choose  # Those who need only LDA never load it.
 
-    return Search(value)
+        return choose(self, classes)
 
 
 RULES: dict[type, Callable[[Any], Rule]] = {
@@ -22,10 +26,11 @@ RULES: dict[type, Callable[[Any], Rule]] = {
     tuple: lambda amounts: Given(*amounts),
     LedoitWolf: lambda value: Formula(ledoit_wolf, value.target),
     OAS: lambda value: Formula(oas, value.target),
-    CV: _search,
-    Adaptive: _search,
+    CV: lambda value: Search(always=True, target=value.target),
+    Adaptive: lambda _: Search(),
 }
 
 
+@lru_cache(maxsize=16)
 def rule_for(shrinkage: Shrinkages) -> Rule:
     return RULES[type(shrinkage)](shrinkage)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discrim._data.matrices import require_finite
+from discrim._data.finite import require_finite
 from discrim._kernels.data.matrix import DataMatrix
 from discrim._kernels.lda.scores import LABELS
 from discrim._lazy import lazy
@@ -25,11 +25,13 @@ class GaussianRule(Record):
 
     classes: Array
     names: Names | None
+    levels: Array | None  # The order that y declared for the classes, if it is not sorted.
     priors: Floats
     means: Floats
     centre: Floats  # The prior-weighted mean of the class means.
     offsets: Floats  # The class means less the centre, with no loss to an offset in the data.
     separators: Separators
+    reveals_rows: bool  # A covariance comes from so few rows that they can be worked out from it.
 
     @lazy
     def log_priors(self) -> Floats:

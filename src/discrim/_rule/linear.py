@@ -15,7 +15,7 @@ from discrim._record import Record
 from discrim._rule.axes import Axes, find_axes
 from discrim._rule.gaussian import GaussianRule, finite
 from discrim._rule.scoring import AS_VALUES, Affine, Distances, LinearScorer, Request
-from discrim._solve.null_space import no_separators
+from discrim._solve.null_space import Separators, no_separators
 from discrim._solve.route import Unfactored
 from discrim._solve.whitener import Factorable, Whitener
 from discrim._types import Array, Floats
@@ -52,12 +52,16 @@ class LinearRule(GaussianRule):
     def __reduce__(self) -> tuple[Any, ...]:
         return Record.__reduce__(self.settled())
 
-    def settled(self) -> LinearRule:
+    def settled(self, with_covariance: bool = True) -> LinearRule:
         """The same rule with nothing left to work out from the training rows."""
         factors = self.factors
-        if factors is None or (isinstance(factors, Unfactored) and not factors.is_small):
-            return replace(self, factors=None, known_axes=self.axes)
-        return replace(self, factors=self.whitener, known_rank=self.rank)
+        if (
+            with_covariance
+            and factors
+            and (not isinstance(factors, Unfactored) or factors.is_small)
+        ):
+            return replace(self, factors=self.whitener, known_rank=self.rank)
+        return replace(self, factors=None, known_axes=self.axes)
 
     # The covariance.
 
@@ -65,8 +69,9 @@ class LinearRule(GaussianRule):
     def whitener(self) -> Whitener:
         if self.factors is None:
             raise ComputationError(
-                "this model was saved without its covariance, which LSQR never formed and is "
-                "too large to store; fit it again for distances, rank_ or covariance_"
+                "this model was saved without its covariance, which gives the training rows away "
+                "or is too large; for distances or covariance_, save it with covariance=True or "
+                "fit it again"
             )
         return self.factors.whitener
 
@@ -130,7 +135,21 @@ class LinearRule(GaussianRule):
 
     @lazy
     def scorer(self) -> LinearScorer:
-        return LinearScorer(self.centre, self.offsets, self.coefficients[:-1], self.separators)
+        coefficients, separators = self._tempered
+        return LinearScorer(self.centre, self.offsets, coefficients[:-1], separators)
+
+    @lazy
+    def _tempered(self) -> tuple[Floats, Separators]:
+        temperature = self.shrinkage.temperature
+        if temperature == 1:
+            return self.coefficients, self.separators
+        return self.coefficients / temperature, Separators(
+            *(each / temperature**0.5 for each in self.separators)
+        )
+
+    @lazy
+    def untempered(self) -> LinearRule:
+        return replace(self, shrinkage=self.shrinkage._with(temperature=1.0))
 
     def classify(self, X: DataMatrix, request: Request, log_priors: Floats) -> Array | None:
         return self.scorer.run(X, request, log_priors)
@@ -146,8 +165,8 @@ class LinearRule(GaussianRule):
     @lazy
     def uncentred(self) -> LinearForm:
         """The textbook's Σ⁻¹μ and −½ μ'Σ⁻¹μ for each class."""
-        directions, centre = self.separators.directions, self.centre[None]
-        common = self.coefficients[-1:] + matmul(inner(centre, directions), directions)
+        (coefficients, (directions, _)), centre = self._tempered, self.centre[None]
+        common = coefficients[-1:] + matmul(inner(centre, directions), directions)
         weights = self.scorer.weights
         constants = (
             self.scorer.intercepts - inner(centre, weights)[0] - inner(centre, common)[0] / 2
@@ -162,7 +181,7 @@ class LinearRule(GaussianRule):
         return self.evaluate(self.centred, X, log_priors)
 
     def discriminants(self, X: DataMatrix, log_priors: Floats) -> Floats:
-        return self.evaluate(self.uncentred, X, log_priors)
+        return self.evaluate(self.untempered.uncentred, X, log_priors)
 
 
 def _along(directions: Floats) -> Whitener:

@@ -21,6 +21,7 @@ class QuadraticRule(GaussianRule):
     whiteners: list[Whitener]
     log_dets: Floats
     shrinkages: tuple[Manual, ...]
+    pooling: float
 
     @lazy
     def covariances(self) -> Floats:
@@ -37,7 +38,8 @@ class QuadraticRule(GaussianRule):
         return Distances(self.centre, self.offsets, self.whiteners, self.separators)
 
     def classify(self, X: DataMatrix, request: Request, log_priors: Floats) -> Array | None:
-        return self.distances.run(X, request, -0.5, log_priors - self.log_dets / 2)
+        factor = -0.5 / self.shrinkages[0].temperature
+        return self.distances.run(X, request, factor, log_priors + factor * self.log_dets)
 
     def decisions(self, X: DataMatrix, log_priors: Floats) -> Floats:
         scores = finite(self.classify(X, AS_VALUES, log_priors), self, X)

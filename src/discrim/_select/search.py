@@ -1,102 +1,169 @@
-"""Choose α by leave-one-out errors. One eigendecomposition serves the whole grid."""
+"""The default and `CV`: choose a target, α and a temperature by held-out scores.
+
+docs/default.md gives the reasons. The modules that score load on first use, since data with ample
+evidence never needs them.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from discrim import _progress
-from discrim._covariance.amounts import InTargetUnits, ledoit_wolf, rows_are_gone
+from discrim import _policy, _progress
+from discrim._covariance.amounts import InTargetUnits, oas, rows_are_gone
+from discrim._covariance.targets import TARGETS
 from discrim._covariance.within import WithinCovariance
-from discrim._data.matrices import slabs
-from discrim._kernels.linalg.eigen import eigh
-from discrim._kernels.linalg.matmul import inner
-from discrim._policy import ALPHAS, THIN_RATIO
-from discrim._select.downdate import Removal, amplification, downdated_distances
-from discrim._summary.summary import ClassSummary, KeptRows
-from discrim._types import Floats
+from discrim._data.rows import LabelledRows
+from discrim._rule.scoring import FAR_MEANS
+from discrim._select.rules import Choice, Given, PooledProblem, Rule, pooled_target
+from discrim._summary.evidence import independent_units
+from discrim._summary.summary import ClassSummary, KeptRows, Needs, summarise
+from discrim.errors import ThinDataWarning
+from discrim.options import Manual, Target
 
-GRID = np.array(ALPHAS)
-
-
-def best_on_grid(errors: Floats, preferred: float) -> float:
-    """The α with the fewest errors; among ties, the nearest to `preferred` on a log scale."""
-    ties = GRID[errors <= errors.min() * (1 + 1e-12)]
-    return float(ties[np.abs(np.log(ties / max(preferred, GRID[0]))).argmin()])
+UNSHRUNK = Manual(0.0, "diagonal", test_null_space=True)
+THIN_DATA = (
+    "there are few independent rows for the columns, so the covariance was shrunk: see shrinkage_. "
+    'Pass shrinkage="cv" to do so without this warning, or shrinkage=None for the textbook\'s model'
+)
 
 
-def cross_validate(scaled: InTargetUnits, offsets: Floats, log_priors: Floats) -> float:
-    """The target stays fixed, which flatters every α alike and so does not hurt the ranking."""
-    if not scaled.within.summary.chunks:
-        raise rows_are_gone()
-    preferred = ledoit_wolf(scaled)
-    if not scaled.size:
-        return 0.0
-    scaled = _without_repeats(scaled)
-    rows = scaled.within.summary.rows
-    assert rows is not None
-    divisor = 1 / float(scaled.within.class_weights)
-    errors = np.zeros(len(GRID))
-    _progress.report("shrinkage", 0, len(rows.codes))
-    for part, index, leverage, cross, between in _forms(scaled, offsets * scaled.scales):
-        removal = Removal.of(rows, part, divisor)
-        loss = (1 - GRID[index]) * removal.weights * removal.growth / divisor
-        beta, _ = amplification(loss, leverage)
-        distances, _ = downdated_distances(removal, beta, leverage, cross, between)
-        distances *= 1 - removal.weights[:, None] / divisor
-        wrong = (log_priors - distances / 2).argmax(axis=1) != removal.codes
-        errors[index] += removal.weights[wrong].sum()
-        if index == len(GRID) - 1:
-            _progress.report("shrinkage", part.stop, len(rows.codes))
-    return best_on_grid(errors, preferred)
+class PoolSearch(Rule):
+    """With `always`, search however much evidence there is, and do not warn."""
+
+    needs = Needs(for_search=True)
+
+    def __init__(self, always: bool = False, target: Target | None = None) -> None:
+        self.always = always
+        self.targets: tuple[Target, ...] = ("diagonal", "range") if target is None else (target,)
+
+    @property
+    def notices(self) -> tuple[ThinDataWarning, ...]:
+        return () if self.always else (ThinDataWarning(THIN_DATA),)
+
+    def for_pool(self, problem: PooledProblem) -> Choice:
+        pool, summary = problem.pool, problem.pool.summary
+        if self.always or not summary.evidence.is_ample:
+            units = self.units(summary)
+            real = None if units is None else _real_rows(units, pool)
+        else:
+            textbook = Given(UNSHRUNK).for_pool(problem)
+            units = real = _real_rows_if_suspect(textbook)
+            if real is None:
+                return textbook
+        choice = None if units is None else self._search(problem, real or units, real is None)
+        return replace(choice or _from_moments(problem), is_chosen=True, notices=self.notices)
+
+    def units(self, summary: ClassSummary) -> LabelledRows | None:
+        """The rows to hold out. None if they are gone."""
+        if summary.rows is None and self.always:
+            raise rows_are_gone()
+        if summary.rows is None or not summary.evidence.is_ample:
+            return summary.evidence.units
+        return independent_units(summary.moments, summary.rows)[0]
+
+    def _search(self, problem: PooledProblem, units: LabelledRows, is_all: bool) -> Choice | None:
+        """None if no row can be held out, or no column varies."""
+        from discrim._select import folds, linear
+        from discrim._select.contest import first_best
+        from discrim._select.downdate import Removal
+
+        pool = whole = problem.pool
+        if not pool.n_varying:
+            return Given(UNSHRUNK).for_pool(problem)
+        if not is_all:
+            pool = _pool_like(whole, units)
+        elif units is not pool.summary.rows:  # The moments are the same, whatever was merged.
+            summary = ClassSummary(
+                replace(pool.summary.moments, counts=units.counts), KeptRows([units])
+            )
+            pool = WithinCovariance(summary, pool.class_weights)
+        moments = pool.summary.moments
+        frequencies = whole.summary.moments.totals / whole.summary.moments.total
+        log_priors = np.log(frequencies)
+        amounts = [Manual(1.0, target, test_null_space=True) for target in self.targets]
+
+        winners, reusable = [], []
+        if units.groups is None and not pool.summary.is_large:
+            divisor, most = 1 / float(pool.class_weights), folds.most_scored(units)
+            removal = Removal.of(units, slice(None), divisor)
+            picks = np.flatnonzero(removal.possible)
+            if not len(picks):
+                return None
+            if len(picks) > most:
+                picks = folds.evenly(picks, folds.ranks(units, moments), most)
+            if len(picks) < len(units.codes):
+                removal = Removal.of(units, picks, divisor)
+            offsets = moments.centred_means(frequencies)[:-1]
+            for done, amount in enumerate(amounts):
+                _progress.report("shrinkage", done, len(amounts))
+                reusable.append(InTargetUnits(pool, pooled_target(pool, amount)))
+                downdate = linear.Downdate(reusable[-1], offsets, picks, removal)
+                winners.append(downdate.best(TARGETS[amount.target], log_priors))
+        else:
+            held_out = []
+            for training, scored in folds.folds_of(units, moments, just_one=pool.summary.is_large):
+                _progress.report("shrinkage", 0, len(amounts))
+                within = _pool_like(whole, training)
+                if within.n_varying:
+                    scalings = (
+                        InTargetUnits(within, pooled_target(within, each)) for each in amounts
+                    )
+                    held_out.append(
+                        [linear.fold_scores(each, scored, log_priors) for each in scalings]
+                    )
+            if not held_out:
+                return None
+            winners = [
+                linear.best_over_folds(each, log_priors) for each in zip(*held_out, strict=True)
+            ]
+        _progress.report("shrinkage", len(amounts), len(amounts))
+
+        best = first_best([winner.brier for winner in winners])
+        alpha = _policy.ALPHAS[winners[best].place]
+        applied = Manual(alpha, self.targets[best], winners[best].temperature, test_null_space=True)
+        if reusable and pool is whole:
+            return Choice(problem, applied, reusable[best].shrunk(alpha, problem.ridge))
+        return Given(applied).for_pool(problem)
 
 
-def _without_repeats(scaled: InTargetUnits) -> InTargetUnits:
-    """On thin data, leave a row's copies out with it: they would give it away."""
-    summary = scaled.within.summary
-    assert summary.rows is not None
-    rows = summary.rows.distinct(THIN_RATIO * scaled.size + len(summary.moments.classes))
-    if rows is None or len(rows.codes) == summary.moments.n_rows:
-        return scaled
-    summary = ClassSummary(replace(summary.moments, counts=rows.counts), KeptRows([rows]))
-    return InTargetUnits(WithinCovariance(summary, scaled.within.class_weights), scaled.target)
+def _pool_like(whole: WithinCovariance, rows: LabelledRows) -> WithinCovariance:
+    """The pooled covariance of some of the rows, with as much taken off its divisor."""
+    moments = whole.summary.moments
+    with _progress.reporting(None):
+        summary = summarise(rows, Needs(for_search=True), keep=False)
+    total, correction = summary.moments.total, moments.total - 1 / float(whole.class_weights)
+    return WithinCovariance(
+        summary, 1 / (total - correction if total > correction + 1e-9 * total else total)
+    )
 
 
-def _forms(
-    scaled: InTargetUnits, means: Floats
-) -> Iterator[tuple[slice, int, Floats, Floats, Floats]]:
-    """For each slab of rows and each α: e'Σ⁻¹e, e'Σ⁻¹δ and δ'Σ⁻¹δ (see `downdate`)."""
-    rows, residuals = scaled.within.summary.rows, scaled.residuals
-    assert rows is not None
-    roots = scaled.within.row_roots()
-    roots[roots == 0] = 1.0
-    values, vectors = eigh(scaled.second_moment)
-    values = np.maximum(values, 0.0)
-    inverses = 1 / ((1 - GRID[:, None]) * values + GRID[:, None])
-    if scaled.is_wide:  # Coordinates of Z μ, so that nothing is divided by a tiny eigenvalue.
-        centres, plain = inner(residuals.forward(means), vectors), inner(means, means)
-    else:
-        if scaled.keep is not None:
-            vectors, narrow = np.zeros((scaled.size, means.shape[1])), vectors
-            vectors[:, scaled.keep] = narrow
-        centres = inner(means, vectors)
+def _real_rows(units: LabelledRows, pool: WithinCovariance) -> LabelledRows | None:
+    from discrim._select.interpolation import real_rows
 
-    for part in slabs(len(roots), max(len(values), len(means)), max(2**17, 512 * len(values))):
-        codes = rows.codes[part]
-        points = (vectors[:, part] if scaled.is_wide else residuals.forward(vectors, part)).T
-        points = points / roots[part, None]
-        leverages = inner(inverses * values if scaled.is_wide else inverses, np.square(points))
-        present, own = np.unique(codes, return_inverse=True)
-        for index, alpha in enumerate(GRID):
-            solved = centres * inverses[index]
-            products = inner(solved[present], centres)
-            lengths = (solved * centres).sum(axis=1)
-            if scaled.is_wide:
-                products = (plain[present] - (1 - alpha) * products) / alpha
-                lengths = (plain.diagonal() - (1 - alpha) * lengths) / alpha
-            between = (lengths[present, None] + lengths - 2 * products)[own]
-            towards = inner(solved, points).T
-            cross = towards[np.arange(len(codes)), codes, None] - towards
-            yield part, index, leverages[index], cross, between
+    return None if pool.summary.is_large_and_sparse else real_rows(units, pool)
+
+
+def _real_rows_if_suspect(textbook: Choice) -> LabelledRows | None:
+    """Mixtures leave directions with no spread, along which the class means then lie far apart."""
+    pool, solution = textbook.problem.pool, textbook.solution
+    rows, moments = pool.summary.rows, pool.summary.moments
+    if rows is None or moments.n_rows > _policy.MOST_ROWS_PER_COLUMN * moments.n_features:
+        return None
+    if not len(solution.separators.directions):
+        squares = solution.coefficients[:-1] * textbook.problem.points[:-1]
+        if squares.sum() < FAR_MEANS * len(squares):
+            return None
+    return _real_rows(independent_units(moments, rows)[0], pool)
+
+
+def _from_moments(problem: PooledProblem) -> Choice:
+    """With no rows to hold out, OAS stands in, for as many rows as there is evidence."""
+    summary = problem.pool.summary
+    scaled = InTargetUnits(problem.pool, problem.pool.spread)
+    alpha = oas(
+        scaled,
+        min(summary.evidence.dof + len(summary.moments.classes), problem.pool.effective_count()),
+    )
+    return Given(UNSHRUNK._with(alpha=alpha)).for_pool(problem)

@@ -1,5 +1,6 @@
 """Invert a covariance by the route that suits its shape, and find what its null space holds."""
 
-from discrim._solve.route import factor
+from discrim._solve.null_space import NullTest
+from discrim._solve.route import factor_covariance
 
-__all__ = ["factor"]
+__all__ = ["NullTest", "factor_covariance"]

@@ -37,8 +37,8 @@ class Operator(Protocol):
         """Whether `apply` and `quadratic` go back to Z."""
 
     @property
-    def terms(self) -> int:
-        """The number of features, which bounds the rounding of a product with Z."""
+    def resolution(self) -> float:
+        """The relative rounding of a product with Z."""
 
     def matrix(self) -> Floats: ...
     def apply(self, directions: Floats) -> Floats: ...
@@ -53,8 +53,9 @@ class Factors(NamedTuple):
     doubtful: bool = False  # And there were no rows to measure it on.
 
 
-def factorise(operator: Operator, solver: DiscriminantSolver) -> Factors:
-    noise = operator.noise
+def factorise(operator: Operator, solver: DiscriminantSolver, least: float = 0.0) -> Factors:
+    """A direction with a spread under `least` counts as having none."""
+    noise = np.maximum(operator.noise, least) if least else operator.noise
     if solver is DiscriminantSolver.Eigen:
         basis, trusted, norm = _split_by_eigenvalues(operator.matrix(), noise)
     else:
@@ -69,16 +70,15 @@ def factorise(operator: Operator, solver: DiscriminantSolver) -> Factors:
     if trusted == len(basis):
         return Factors(basis, basis[:0])
 
-    resolution = operator.terms * EPS
+    resolution = operator.resolution
     if not operator.exact:
-        resolution = math.sqrt(max(operator.terms, STORED_MARGIN) * EPS)
+        resolution = math.sqrt(max(resolution, STORED_MARGIN * EPS))
     floor = np.hypot(noise, resolution * math.sqrt(norm or 1.0))
     whitening, null = _refine(operator, solver, basis[:trusted], basis[trusted:], floor)
     thinnest = np.square(whitening[trusted:]).sum(axis=1).max(initial=0.0)
     doubtful = not operator.exact and thinnest * resolution**2 * norm * STORED_DOUBT > 1
     if len(null):
-        unit_null = orthonormal(null)
-        whitening = whitening - matmul(inner(whitening, unit_null), unit_null)
+        whitening = project_out(whitening, null)
     return Factors(whitening, null, None, len(whitening) > trusted, bool(doubtful))
 
 
@@ -133,6 +133,12 @@ def _settle(variances: Floats, solver: DiscriminantSolver) -> tuple[Floats, int]
     settled = int(np.count_nonzero(values > max(1.0, values[0] / PART_CONDITION)))
     turn[:settled] /= np.sqrt(values[:settled, None])
     return turn, settled
+
+
+def project_out(whitening: Floats, directions: Floats) -> Floats:
+    """Make a whitening blind to new data's moves along directions in which the old had none."""
+    units = orthonormal(directions)
+    return whitening - matmul(inner(whitening, units), units)
 
 
 def orthonormal(directions: Floats) -> Floats:

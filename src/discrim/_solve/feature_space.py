@@ -8,15 +8,22 @@ from discrim._covariance.shrunk import ShrunkCovariance
 from discrim._kernels.linalg.svd import svd
 from discrim._solve import iterative
 from discrim._solve.factor import WHOLE_CONDITION, factorise
+from discrim._solve.null_space import NullTest, without_chance_directions
 from discrim._solve.whitener import Whitener
 from discrim._types import Floats
 from discrim.options import DiscriminantSolver
 
 
 class FeatureSpace:
-    def __init__(self, covariance: ShrunkCovariance, solver: DiscriminantSolver) -> None:
+    def __init__(
+        self, covariance: ShrunkCovariance, solver: DiscriminantSolver, test: NullTest
+    ) -> None:
         self.covariance, self._solver = covariance, solver
-        self.factors = factors = factorise(covariance, solver)
+        thin = test.thin if covariance.added is None else 0.0  # Shrinkage leaves nothing that thin.
+        factors = factorise(covariance, solver, thin * test.cuts)
+        if factors.refined and thin and not test.cuts:
+            factors = without_chance_directions(covariance, factors, thin)
+        self.factors = factors
         whitening = covariance.widened(factors.whitening)
         whitening *= covariance.scales
         self.whitener = Whitener(whitening, covariance.compact())

@@ -103,7 +103,7 @@ def on_rows(covariance: ShrunkCovariance, points: Floats, last_resort: bool) -> 
 
     # With rows enough, a least-squares stop may hide a direction that separates the classes.
     within = covariance.within
-    outside_range = not shrunk and within.summary.evidence(within.n_varying) < within.n_varying
+    outside_range = not shrunk and within.summary.distinct_dof(within.n_varying) < within.n_varying
     if not (
         _stopped(first, CONSISTENT + LEAST_SQUARES, slice(None))
         and (outside_range or _stopped(first, CONSISTENT, slice(-1)))

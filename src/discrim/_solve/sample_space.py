@@ -18,6 +18,7 @@ from discrim._kernels.linalg.svd import svd
 from discrim._lazy import lazy
 from discrim._solve import iterative
 from discrim._solve.factor import Factors, descending_eigh, factorise
+from discrim._solve.null_space import NullTest
 from discrim._solve.whitener import SubspaceWhitener
 from discrim._types import EPS, Floats
 from discrim.errors import ComputationError
@@ -33,7 +34,9 @@ class SampleSpace:
     exact = needs_rows = True
     null, doubtful = None, False  # On wide data, the null space says nothing about the classes.
 
-    def __init__(self, covariance: ShrunkCovariance, solver: DiscriminantSolver) -> None:
+    def __init__(
+        self, covariance: ShrunkCovariance, solver: DiscriminantSolver, test: NullTest
+    ) -> None:
         within, added = covariance.within, covariance.added
         self.covariance, self._solver = covariance, solver
         self.shrunk = added is not None
@@ -41,11 +44,13 @@ class SampleSpace:
         self._residuals = residuals
         self._gram = residuals.gram() if covariance.known_gram is None else covariance.known_gram
         self._trace = float(self._gram.diagonal().sum())
-        self.terms = covariance.size
+        self.resolution = covariance.size * EPS
         self.noise = np.zeros(len(self._gram))
         if not self.shrunk:
             rounding = math.sqrt(np.square(within.noise * self.scales).sum())
-            self.noise = np.maximum(within.row_roots() * rounding, covariance.noise.min())
+            self.noise = np.maximum(
+                within.row_roots() * rounding, max(covariance.noise.min(), test.thin)
+            )
         elif not self._trace < REFUSE_ABOVE:
             raise ComputationError(
                 "the shrinkage is lost in rounding on data this wide; use more of it, or none"
@@ -70,7 +75,7 @@ class SampleSpace:
 
     @property
     def rank(self) -> int:
-        return self.terms if self.shrunk else len(self.factors.whitening)
+        return self.covariance.size if self.shrunk else len(self.factors.whitening)
 
     def _solve_gram(self, loads: Floats) -> Floats:
         return matmul(inner(loads, self.factors.whitening), self.factors.whitening)

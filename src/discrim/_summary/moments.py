@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from discrim import _progress
-from discrim._data.matrices import require_finite, slabs
-from discrim._data.rows import LabelledRows, coarsest, join_classes
+from discrim._data.finite import require_finite
+from discrim._data.matrices import slabs
+from discrim._data.rows import LabelledRows, coarsest, join_classes, join_labels, places_in
+from discrim._kernels.data.matrix import DataMatrix
 from discrim._kernels.data.sparse import accumulate_diagonal
 from discrim._kernels.lda import scatter as kernel
 from discrim._kernels.linalg.cholesky import scale_both_sides
@@ -17,6 +20,7 @@ from discrim._kernels.linalg.matmul import outer
 from discrim._lazy import lazy
 from discrim._memory import require_room
 from discrim._record import Record
+from discrim._summary.root import room_to_grow, root_of
 from discrim._types import Array, Floats, Indices
 from discrim.errors import ComputationError
 
@@ -36,6 +40,12 @@ class Moments(Record):
     units: Floats | None  # Powers of two, where squares would overflow or underflow.
     eps: float | Floats
     names: tuple[str, ...] | None
+    squared_total: float  # Of the weights.
+    levels: Array | None = None  # As in `LabelledRows`.
+    extremes: Floats | None = None  # Each column's least and largest value, if a model needs them.
+    # At most one of these is set, and the scatter is then known to stay accurate: see root.py.
+    safe_lengths: Floats | None = None  # It is well conditioned while its columns are this short.
+    root: Floats | None = None
 
     @lazy
     def means(self) -> Floats:
@@ -66,6 +76,7 @@ class Moments(Record):
         """The diagonal of the scatter, in `units`."""
         return self.scatter.diagonal() if self.is_full else self.scatter
 
+    @lazy
     def lengths(self) -> Floats:
         """The length of each column of residuals, in the input's units."""
         lengths = np.sqrt(self.squares)
@@ -83,11 +94,41 @@ class Moments(Record):
         """The class means less their prior-weighted mean; then, as a last row, that mean."""
         return kernel.centre_means(self.anchors, self.deviations, priors)
 
+    def with_scatter(self, scatter: Floats, units: Floats | None, **changes: Any) -> Moments:
+        return replace(self, scatter=scatter, units=units, safe_lengths=None, root=None, **changes)
+
     def diagonal(self) -> Moments:
-        return replace(self, scatter=self.squares)
+        return self.with_scatter(self.squares, self.units)
 
     def scaled(self, factor: float) -> Moments:
-        return replace(self, totals=self.totals * factor, scatter=self.scatter * factor)
+        safe_lengths, root = (
+            None if each is None else each * factor**0.5 for each in (self.safe_lengths, self.root)
+        )
+        return replace(
+            self, totals=self.totals * factor, scatter=self.scatter * factor,
+            squared_total=self.squared_total * factor**2, safe_lengths=safe_lengths, root=root,
+        )  # fmt: skip
+
+    @property
+    def is_accurate(self) -> bool:
+        return self.safe_lengths is not None or self.root is not None
+
+    @lazy
+    def any_root(self) -> Floats:
+        """Rows with this scatter: the kept ones, or else some that are as good as the matrix."""
+        return root_of(self.scatter, self.lengths, None) if self.root is None else self.root
+
+    def made_accurate(self, rows: LabelledRows | None) -> Moments:
+        """Check the condition of a whole scatter. If it is bad, take a root from any rows."""
+        if self.is_accurate:
+            return self
+        if room := room_to_grow(self.scatter):
+            return replace(self, safe_lengths=room * self.lengths)
+        if rows is None:
+            return self
+        roots = None if rows.weights is None else np.sqrt(rows.weights)
+        residuals = rows.X.adjusted(self.means, rows.codes, None, roots)
+        return replace(self, root=root_of(self.scatter, self.lengths, residuals))
 
     def about_means(self) -> Moments:
         """The same moments anchored at the means, so that no anchor is a training row."""
@@ -113,8 +154,12 @@ def measure(rows: LabelledRows, full: bool) -> Moments:
         scatter, deviations, _, _ = _one_pass(rows, anchors, units, full)
     return Moments(
         rows.classes, rows.counts, rows.totals, anchors, deviations, scatter, units,
-        rows.eps, rows.names,
+        rows.eps, rows.names, _squared_total(rows), rows.levels,
     )  # fmt: skip
+
+
+def _squared_total(rows: LabelledRows) -> float:
+    return float(len(rows.codes) if rows.weights is None else np.square(rows.weights).sum())
 
 
 def _one_pass(
@@ -155,7 +200,7 @@ def merge(parts: Sequence[Moments]) -> Moments:
     """
     classes = join_classes([part.classes for part in parts])
     # One row for each class of each part, sorted by class.
-    places = np.searchsorted(classes, np.concatenate([part.classes for part in parts]))
+    places = places_in(classes, join_labels([part.classes for part in parts]))
     order = np.argsort(places, kind="stable")
     places, sizes = places[order], np.bincount(places)
     starts = np.cumsum(sizes) - sizes
@@ -169,31 +214,45 @@ def merge(parts: Sequence[Moments]) -> Moments:
     deviations = np.add.reduceat(gaps * (weights / totals[places])[:, None], starts)
     gaps -= deviations[places]
     gaps *= np.sqrt(weights)[:, None]
-    scatter, units = _total_scatter(parts, gaps[sizes[places] > 1])
-    eps = coarsest([part.eps for part in parts])
+    gaps = gaps[sizes[places] > 1]
     merged = Moments(
-        classes,
-        counts,
-        totals,
-        anchors,
-        deviations,
-        scatter,
-        units,
-        eps,
+        classes, counts, totals, anchors, deviations, *_total_scatter(parts, gaps),
+        coarsest([part.eps for part in parts]),
         next((part.names for part in parts if part.names), None),
-    )
-    return merged.about_means()
+        sum(part.squared_total for part in parts),
+        next((part.levels for part in parts if part.levels is not None), None),
+        _widest(parts),
+    ).about_means()  # fmt: skip
+    if not (merged.is_full and all(part.is_accurate for part in parts)):
+        return merged
+    for part in parts:
+        if part.safe_lengths is not None and (merged.lengths <= part.safe_lengths).all():
+            merged.safe_lengths = part.safe_lengths
+            return merged
+    merged = merged.made_accurate(None)
+    if not merged.is_accurate:
+        rows = DataMatrix.of_array(np.concatenate([gaps, *(part.any_root for part in parts)]))
+        merged.root = root_of(merged.scatter, merged.lengths, rows)
+    return merged
+
+
+def _widest(parts: Sequence[Moments]) -> Floats | None:
+    ends = [part.extremes for part in parts if part.extremes is not None]
+    if len(ends) < len(parts):
+        return None
+    return np.array([np.min(ends, axis=(0, 1)), np.max(ends, axis=(0, 1))])
 
 
 def side_by_side(parts: Sequence[Moments], rows: LabelledRows) -> Moments:
     """The diagonal moments of the rows, from those of each class. Quicker than `merge`."""
     if any(part.units is not None for part in parts):
-        return merge([part.diagonal() for part in parts])
+        return replace(merge([part.diagonal() for part in parts]), levels=rows.levels)
     return Moments(
         rows.classes, rows.counts, rows.totals,
         np.concatenate([part.anchors for part in parts]),
         np.concatenate([part.deviations for part in parts]),
         np.add.reduce([part.squares for part in parts]), None, rows.eps, rows.names,
+        sum(part.squared_total for part in parts), rows.levels, _widest(parts),
     )  # fmt: skip
 
 
@@ -201,7 +260,7 @@ def _total_scatter(parts: Sequence[Moments], gaps: Floats) -> tuple[Floats, Floa
     """Add the parts' scatters, and the outer products of `gaps`."""
     full = all(part.is_full for part in parts)
     magnitudes = np.abs(gaps).max(axis=0, initial=0.0)
-    lengths = np.array([part.lengths() for part in parts])
+    lengths = np.array([part.lengths for part in parts])
     units = _units_for(np.maximum(magnitudes, lengths.max(axis=0)))
     if units is not None:
         gaps = gaps / units
@@ -219,13 +278,7 @@ def as_one_class(moments: Moments) -> Moments:
     scatter, units = _total_scatter(
         [moments], np.sqrt(moments.totals)[:, None] * (offsets - deviation)
     )
-    return replace(
-        moments,
-        classes=moments.classes[:1],
-        counts=moments.counts.sum(keepdims=True),
-        totals=moments.totals.sum(keepdims=True),
-        anchors=moments.anchors[:1],
-        deviations=deviation,
-        scatter=scatter,
-        units=units,
-    )
+    return moments.with_scatter(
+        scatter, units, classes=moments.classes[:1], counts=moments.counts.sum(keepdims=True),
+        totals=moments.totals.sum(keepdims=True), anchors=moments.anchors[:1], deviations=deviation,
+    )  # fmt: skip

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from discrim._data.features import Columns
-from discrim._data.rows import LabelledRows, join_classes, join_rows
+from discrim._data.rows import LabelledRows, join_classes, join_rows, require_groups_alike
 from discrim._kernels.data.sparse import copy_rows
 from discrim._kernels.lda.scatter import row_squares
 from discrim._summary.moments import SAFE_MAGNITUDE
@@ -42,7 +42,7 @@ class Stream:
 
     @staticmethod
     def of(rows: LabelledRows, needs: Needs) -> Stream:
-        return Stream(summarise(rows, needs._replace(matrix_free=True)).retained)
+        return Stream(summarise(rows, needs._replace(matrix_free=True)).retained(accurate=True))
 
     @property
     def columns(self) -> Columns:
@@ -54,8 +54,7 @@ class Stream:
         """Of all the rows so far. Reading it merges the chunks that wait."""
         measured, copied = self._pieces
         if copied:
-            needs = Needs(class_scatters=bool(measured[0].by_class), matrix_free=True)
-            measured += (summarise(join_rows(copied), needs).retained,)
+            measured += (_measured(join_rows(copied), measured[0]),)
         merged = combine(measured)
         self._pieces = (merged,), ()
         return merged
@@ -64,15 +63,12 @@ class Stream:
         """Return the stream with these rows too. It does not refer to the user's memory."""
         measured, copied = self._pieces
         first, classes = measured[0], join_classes([self.classes, rows.classes])
-        needs = Needs(class_scatters=bool(first.by_class), matrix_free=True)
-        if _is_small(rows, needs) and _is_tame(rows):
+        if first.chunks:
+            require_groups_alike([first.chunks[0], rows])
+        if _is_small(rows, first.needs) and _is_tame(rows):
             copied += (rows.own(),)
         else:
-            chunk = summarise(rows, needs)
-            # Once any rows are gone, there is no reason to see whether these could be kept.
-            measured += (
-                chunk.retained if first.by_class or first.chunks else ClassSummary(chunk.full),
-            )
+            measured += (_measured(rows, first),)
 
         stream = Stream(*measured, copied=copied, classes=classes)
         if (
@@ -84,6 +80,20 @@ class Stream:
         ):
             return Stream(stream.summary)
         return stream
+
+
+def _measured(rows: LabelledRows, first: ClassSummary) -> ClassSummary:
+    """A chunk's retained summary, with no work that the stream's first summary makes needless."""
+    needs = first.needs._replace(
+        matrix_free=True, for_search=first.needs.for_search and bool(first.chunks)
+    )
+    if first.chunks or first.by_class:
+        return summarise(rows, needs).retained(accurate=True)
+    chunk, safe = summarise(rows, needs, keep=False), first.accurate.safe_lengths
+    if safe is None or not (chunk.full.lengths <= safe).all():
+        return ClassSummary(chunk.accurate if first.accurate.is_accurate else chunk.full)
+    chunk.full.safe_lengths = safe  # Its rounding cannot harm a sum that holds the first summary.
+    return ClassSummary(chunk.full)
 
 
 def _entries(summary: ClassSummary) -> int:

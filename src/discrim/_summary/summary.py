@@ -8,19 +8,21 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from discrim import _progress
-from discrim._data.matrices import require_finite
-from discrim._data.rows import LabelledRows, join_rows
+from discrim import _policy, _progress
+from discrim._data.finite import require_finite
+from discrim._data.rows import LabelledRows, join_rows, require_groups_alike
 from discrim._kernels.data.sparse import count_stored
+from discrim._kernels.lda.repeats import extremes
 from discrim._lazy import lazy
 from discrim._memory import require_room
-from discrim._policy import FEW_COLUMNS, MOST_COPIES, THIN_RATIO
+from discrim._summary.evidence import Evidence, count_evidence
 from discrim._summary.moments import Moments, as_one_class, measure, merge, side_by_side
 from discrim._types import Floats
-from discrim.errors import NonFiniteError
+from discrim.errors import InvalidInputError, NonFiniteError
 
 LIGHT_RATIO = 2  # Fewer rows than this for each column take about the room of their scatter.
 LARGE_P = 1024  # With more columns, a p × p matrix is worth avoiding where the rows can serve.
+LARGE_SIDE = 2048  # With more rows and more columns, each decomposition takes seconds.
 MOST_CHUNKS = 64  # Kept rows are joined beyond this, so that a merge does not slow as they grow.
 
 
@@ -29,6 +31,11 @@ class Needs(NamedTuple):
 
     class_scatters: bool = False
     matrix_free: bool = False  # It can work from light rows, so a large scatter may wait.
+    for_search: bool = False  # Keep the rows until the evidence is ample.
+    ranges: bool = False  # Keep each column's least and largest value.
+
+
+NO_MORE = Needs()
 
 
 class KeptRows:
@@ -49,8 +56,8 @@ class KeptRows:
 class RemoteRows(Protocol):
     """Rows that are held elsewhere, in chunks, and can be visited but not fetched."""
 
-    def reduce(self, function: Callable[[LabelledRows], Floats], join: np.ufunc) -> Floats:
-        """Call a function, which must pickle, on every chunk, and join its small results."""
+    def total(self, function: Callable[[LabelledRows], Floats]) -> Floats:
+        """Call a function, which must pickle, on every chunk and add up its small results."""
 
 
 @dataclass(eq=False, repr=False)
@@ -64,16 +71,17 @@ class ClassSummary:
     moments: Moments
     source: KeptRows | RemoteRows | None = None
     by_class: tuple[ClassSummary, ...] = ()  # Empty, unless class scatters were asked for.
+    needs: Needs = NO_MORE
+
+    def __post_init__(self) -> None:
+        self.chunks = self.source.chunks if isinstance(self.source, KeptRows) else ()
+        self.n_varying = int(np.count_nonzero(self.moments.lengths))
 
     def __reduce__(self) -> tuple[Any, ...]:
         source = KeptRows([self.rows]) if self.rows else None
-        return ClassSummary, (self.moments.about_means(), source, self.by_class)
+        return ClassSummary, (self.moments.about_means(), source, self.by_class, self.needs)
 
     # The rows.
-
-    @property
-    def chunks(self) -> Sequence[LabelledRows]:
-        return self.source.chunks if isinstance(self.source, KeptRows) else ()
 
     @property
     def rows(self) -> LabelledRows | None:
@@ -82,7 +90,19 @@ class ClassSummary:
     def with_remote(self, remote: RemoteRows) -> ClassSummary:
         """The same summary, with a way back to the rows wherever it has not kept them."""
         by_class = tuple(part.with_remote(remote) for part in self.by_class)
-        return ClassSummary(self.moments, self.source or remote, by_class)
+        return replace(self, source=self.source or remote, by_class=by_class)
+
+    @lazy
+    def half_ranges(self) -> Floats:
+        ends, rows = self.moments.extremes, self.rows
+        if ends is None and rows is not None:
+            ends = extremes(rows.X, rows.weights)
+        if ends is None:
+            raise InvalidInputError(
+                "the target 'range' needs the rows again, and the statistics no longer hold them; "
+                "use 'diagonal', or give this shrinkage to partial_fit from the first chunk"
+            )
+        return ends[1] / 2 - ends[0] / 2  # type: ignore[no-any-return]
 
     # The shape of the problem.
 
@@ -95,29 +115,50 @@ class ClassSummary:
         unformed = columns > LARGE_P and not self.moments.is_full
         return unformed and bool(self.chunks) and all(chunk.owned for chunk in self.chunks)
 
+    @property
+    def is_large(self) -> bool:
+        return min(self.moments.dof, self.n_varying) > LARGE_SIDE
+
+    @property
+    def is_large_and_sparse(self) -> bool:
+        """Whether iterating on the rows is much cheaper than any decomposition."""
+        large = min(self.moments.dof, self.n_varying) > LARGE_P
+        return (
+            large and not self.moments.is_full and bool(self.chunks) and self.chunks[0].X.is_sparse
+        )
+
+    # How much the rows can tell.
+
+    def count_evidence(self, enough: float) -> Evidence:
+        return count_evidence(self.moments, self.rows, enough)
+
+    @lazy
+    def evidence(self) -> Evidence:
+        """For the pooled covariance."""
+        return self.count_evidence(_policy.AMPLE * self.n_varying)
+
     @lazy
     def few_rows(self) -> LabelledRows | None:
-        """The distinct rows, if they are so few that `evidence` may need them."""
-        if self.rows is None:
-            return None
-        return self.rows.distinct(self._enough(self.moments.n_features) + len(self.moments.classes))
+        """The distinct rows, if they are too few to span the columns."""
+        rows, moments = self.rows, self.moments
+        found = None if rows is None else rows.distinct(moments.n_features + len(moments.classes))
+        return None if found is None else found[0]
 
-    def _enough(self, columns: int) -> int:
-        """The distinct degrees of freedom under which repeats are taken for copies.
-
-        A table of a few discrete columns, or with very many repeats, has them by nature.
-        """
-        thin = THIN_RATIO * columns
-        copied = columns >= FEW_COLUMNS and self.moments.dof <= MOST_COPIES * thin
-        return thin if copied else columns
-
-    def evidence(self, columns: int) -> int:
-        """The degrees of freedom for that many columns. Copies of rows are not more evidence."""
+    def distinct_dof(self, columns: int) -> int:
+        """The degrees of freedom; or those of the distinct rows, if they cannot span the columns."""
         dof = self.moments.dof
         if dof < columns or self.few_rows is None:
             return dof
         distinct = len(self.few_rows.codes) - len(self.moments.classes)
-        return distinct if distinct < self._enough(columns) else dof
+        return distinct if distinct < columns else dof
+
+    def reveals_rows(self, columns: int) -> bool:
+        """Whether the scatter has fewer rows than columns, so that its span gives them away."""
+        if self.moments.dof < columns:
+            return True
+        if self.needs.for_search and self.evidence.is_ample:
+            return False
+        return self.distinct_dof(columns) < columns and not self.count_evidence(columns).is_ample
 
     # Other summaries that follow from this one.
 
@@ -129,21 +170,61 @@ class ClassSummary:
         if self.by_class:
             return merge([part.full for part in self.by_class])
         assert self.rows is not None
-        # Weighted rows may stand for repeated ones, so the counts are not measured again.
-        return replace(measure(self.rows, full=True), counts=self.moments.counts)
+        # Weighted rows may stand for repeated ones, so what counts rows is not measured again.
+        whole = measure(self.rows, full=True)
+        return replace(
+            self.moments,
+            anchors=whole.anchors,
+            deviations=whole.deviations,
+            scatter=whole.scatter,
+            units=whole.units,
+        )
 
     @lazy
-    def retained(self) -> ClassSummary:
+    def accurate(self) -> Moments:
+        """`full`, with what it needs to stay accurate once the rows are gone."""
+        return self.full.made_accurate(self.rows)
+
+    def retained(self, accurate: bool = False) -> ClassSummary:
         """What a model or a stream holds on to. It refers to no row in the user's memory."""
-        by_class = tuple(part.retained for part in self.by_class)
-        if self.chunks and _are_light(self.moments, self.chunks):
-            return ClassSummary(self.moments, KeptRows([c.own() for c in self.chunks]), by_class)
-        source = None if self.few_rows is None else KeptRows([self.few_rows.own()])
-        return ClassSummary(self.moments if by_class else self.full, source, by_class)
+        by_class, moments = tuple(part.retained(accurate) for part in self.by_class), self.moments
+        light = bool(self.chunks) and _are_light(moments, self.chunks)
+        chunks = self.chunks if light else self._rows_to_keep()
+        if not (light or by_class):
+            moments = self.accurate if accurate and not chunks else self.full
+        source = KeptRows([chunk.own() for chunk in chunks]) if chunks else None
+        return ClassSummary(moments, source, by_class, self.needs)
+
+    def _rows_to_keep(self) -> Sequence[LabelledRows]:
+        if not (self.needs.for_search and self.chunks):
+            return () if self.few_rows is None else [self.few_rows]
+        # Columns that are constant so far may vary later, so all of them count.
+        moments, shares = self.moments, len(self.by_class) or 1
+        enough = _policy.AMPLE * moments.n_features * shares
+        if moments.dof < enough:
+            return self.chunks
+        evidence = (
+            self.evidence
+            if enough == _policy.AMPLE * self.n_varying
+            else self.count_evidence(enough)
+        )
+        if evidence.is_ample and count_evidence(moments, None, enough).is_ample:
+            return ()
+        assert self.rows is not None
+        return [self.rows if self.rows.groups is not None else self.rows.merged()[0]]
 
     def without_rows(self) -> ClassSummary | None:
-        """The summary for a pickle that must hold no training rows, or None if it needs them."""
-        return None if any(part.chunks for part in (self, *self.by_class)) else self
+        """The summary for a pickle that must not give rows away, or None if there is none."""
+        parts = (self, *self.by_class)
+        if not any(part.chunks for part in parts):
+            return self
+        if any(
+            part.reveals_rows(self.n_varying) or part.avoids_scatter(part.n_varying)
+            for part in parts
+        ):
+            return None
+        by_class = tuple(ClassSummary(part.full, needs=part.needs) for part in self.by_class)
+        return ClassSummary(self.moments if by_class else self.full, None, by_class, self.needs)
 
     def without_classes(self) -> ClassSummary:
         """The same rows as one class, whose scatter is the total scatter."""
@@ -158,7 +239,7 @@ class ClassSummary:
         chunks = [rows.reweighted(np.full(len(rows.classes), factor)) for rows in self.chunks]
         by_class = tuple(part.scaled(factor) for part in self.by_class)
         return ClassSummary(
-            self.moments.scaled(factor), KeptRows(chunks) if chunks else None, by_class
+            self.moments.scaled(factor), KeptRows(chunks) if chunks else None, by_class, self.needs
         )
 
 
@@ -174,32 +255,40 @@ def _are_light(size: Moments | LabelledRows, chunks: Sequence[LabelledRows]) -> 
     )
 
 
-def summarise(rows: LabelledRows, needs: Needs = Needs()) -> ClassSummary:  # noqa: B008
-    """Measure rows. The summary may refer to the user's memory: keep only its `retained`."""
+def summarise(rows: LabelledRows, needs: Needs = NO_MORE, keep: bool = True) -> ClassSummary:
+    """Measure rows. The summary may refer to the user's memory: keep only its `retained`.
+
+    Pass `keep=False` for a trial whose results are not kept, which need not copy light rows.
+    """
     given, p = rows, rows.X.shape[1]
     light = _are_light(rows, (rows,))
     try:
         if (light or needs.class_scatters) and rows.counts.sum() < len(rows.codes):
             require_finite(rows.X, rows.names)  # Rows of no weight will not be read again.
-        if light:
+        if light and keep:
             rows = rows.own()  # Results that are built later must not read the user's memory.
         if needs.class_scatters:
-            return _summarise_by_class(rows, needs._replace(class_scatters=False))
+            return _summarise_by_class(rows, needs, keep)
+        matrix_free = needs.matrix_free or (needs.for_search and rows.X.is_sparse)
         scatter_waits = light and (
-            rows.counts.sum() - len(rows.classes) < p or (needs.matrix_free and p > LARGE_P)
+            rows.counts.sum() - len(rows.classes) < p or (matrix_free and p > LARGE_P)
         )
-        return ClassSummary(measure(rows, full=not scatter_waits), KeptRows((rows,)))
+        moments = measure(rows, full=not scatter_waits)
     except NonFiniteError:
         require_finite(given.X, given.names)  # Count rows as the user does.
         raise
+    if needs.ranges:
+        moments.extremes = extremes(rows.X, rows.weights)
+    return ClassSummary(moments, KeptRows((rows,)), (), needs)
 
 
-def _summarise_by_class(rows: LabelledRows, needs: Needs) -> ClassSummary:
+def _summarise_by_class(rows: LabelledRows, needs: Needs, keep: bool) -> ClassSummary:
     p = rows.X.shape[1]
     if not (needs.matrix_free and rows.X.is_sparse):  # Each tall class is about to get a scatter.
         tall = sum(count > LIGHT_RATIO * p for count in rows.counts.tolist())
         require_room(p, tall and tall + 2, "select fewer columns, or use LDA")
     listener, parts, before = _progress.listener.get(), [], 0
+    own_needs = Needs(matrix_free=needs.matrix_free, ranges=needs.ranges)
 
     def report(stage: str, done: int, _: int) -> None:
         """The classes report their progress as one pass."""
@@ -208,29 +297,31 @@ def _summarise_by_class(rows: LabelledRows, needs: Needs) -> ClassSummary:
 
     with _progress.reporting(listener and report):
         for own in rows.by_class():
-            parts.append(summarise(own, needs))
+            parts.append(summarise(own, own_needs, keep))
             before += len(own.codes)
     moments = side_by_side([part.moments for part in parts], rows)
-    return ClassSummary(moments, KeptRows((rows,)), tuple(parts))
+    return ClassSummary(moments, KeptRows((rows,)), tuple(parts), needs)
 
 
 def combine(summaries: Sequence[ClassSummary]) -> ClassSummary:
     """Add retained summaries. The result has class scatters if all of them have."""
     if len(summaries) == 1:
         return summaries[0]
-    source = None
+    source, by_class, needs = None, [], summaries[0].needs
     if all(summary.chunks for summary in summaries):
+        require_groups_alike([summary.chunks[0] for summary in summaries])
         source = KeptRows([chunk for summary in summaries for chunk in summary.chunks])
     if all(summary.by_class for summary in summaries):
         moments = merge([summary.moments.diagonal() for summary in summaries])
-        by_class: list[list[ClassSummary]] = [[] for _ in moments.classes]
+        parts: dict[Any, list[ClassSummary]] = {label: [] for label in moments.classes.tolist()}
         for summary in summaries:
-            places = np.searchsorted(moments.classes, summary.moments.classes)
-            for k, part in zip(places.tolist(), summary.by_class, strict=True):
-                by_class[k].append(part)
-        return ClassSummary(moments, source, tuple(map(combine, by_class))).retained
-    if source is not None:
+            for label, part in zip(summary.moments.classes.tolist(), summary.by_class, strict=True):
+                parts[label].append(part)
+        by_class = [combine(each) for each in parts.values()]
+    elif source is None:
+        moments = merge([summary.accurate for summary in summaries])
+    else:
         moments = merge([summary.moments for summary in summaries])
-        if moments.is_full or _are_light(moments, source.chunks):
-            return ClassSummary(moments, source).retained
-    return ClassSummary(merge([summary.full for summary in summaries]), source).retained
+        if not (moments.is_full or _are_light(moments, source.chunks)):
+            moments = merge([summary.full for summary in summaries])
+    return ClassSummary(moments, source, tuple(by_class), needs).retained(accurate=True)

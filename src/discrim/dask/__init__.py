@@ -25,15 +25,15 @@ __all__ = ["fit", "predict", "predict_proba", "statistics", "transform"]
 C = TypeVar("C", bound=Classifier[Any, Any])
 
 
-def fit(model: C, X: Any, y: Any, sample_weight: Any = None) -> C:
+def fit(model: C, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> C:
     """Fit an `LDA` or a `QDA` on the current Dask scheduler, and return it.
 
     Parameters
     ----------
     model : LDA or QDA
     X : Dask array or data frame
-        Ledoit–Wolf and ill-conditioned data compute it more than once.
-    y, sample_weight : Dask arrays or series, or sequences in memory
+        Ledoit–Wolf computes it twice.
+    y, sample_weight, groups : Dask arrays or series, or sequences in memory
         They are matched to the rows of X by position, whatever their chunks or index.
 
     Returns
@@ -41,7 +41,7 @@ def fit(model: C, X: Any, y: Any, sample_weight: Any = None) -> C:
     The model.
     """
     _require_model(model)
-    chunks = Chunks(X, y, sample_weight)
+    chunks = Chunks(X, y, sample_weight, groups)
     needs = model._current_needs()
     summary = chunks.summary(needs)
     if summary is None:
@@ -52,13 +52,13 @@ def fit(model: C, X: Any, y: Any, sample_weight: Any = None) -> C:
 
 
 def statistics(
-    X: Any, y: Any, sample_weight: Any = None, *, per_class: bool = False
+    X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, per_class: bool = False
 ) -> ClassStatistics:
     """Return the class statistics from one pass, for `fit_statistics` or to add to others.
 
     Parameters
     ----------
-    X, y, sample_weight
+    X, y, sample_weight, groups
         As for `fit`.
     per_class : bool
         Also keep each class's own scatter, which QDA needs.
@@ -67,8 +67,8 @@ def statistics(
     -------
     ClassStatistics
     """
-    needs = Needs(class_scatters=as_flag("per_class", per_class))
-    return ClassStatistics._of(Chunks(X, y, sample_weight).summary(needs), per_class)
+    needs = Needs(class_scatters=as_flag("per_class", per_class), for_search=True)
+    return ClassStatistics._of(Chunks(X, y, sample_weight, groups).summary(needs), per_class)
 
 
 def predict(model: Classifier[Any, Any], X: Any, **options: Any) -> Any:

@@ -75,14 +75,20 @@ class _Misaligned(Exception):
 
 
 def _visit(
-    function: Callable[[LabelledRows], T], layout: Layout, index: int, X: Any, y: Any, weights: Any
+    function: Callable[[LabelledRows], T],
+    layout: Layout,
+    index: int,
+    X: Any,
+    y: Any,
+    weights: Any,
+    groups: Any,
 ) -> T | None:
     """Apply a function to one chunk. None stands for a chunk with no row of positive weight."""
-    if any(not is_scalar(v) and len(v) != length(X) for v in (y, weights)):
+    if any(not is_scalar(v) and len(v) != length(X) for v in (y, weights, groups)):
         raise _Misaligned
 
     def work() -> T | None:
-        rows = read_chunk(X, y, weights, None) if length(X) else None
+        rows = read_chunk(X, y, weights, None, groups) if length(X) else None
         return None if rows is None else function(rows)
 
     return layout.run(index, X, work)
@@ -117,13 +123,14 @@ _sizeof.register(ClassSummary, _bytes_in)
 class Chunks:
     """X, y and the weights, cut alike: the remote rows of a summary."""
 
-    def __init__(self, X: Any, y: Any, sample_weight: Any) -> None:
+    def __init__(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
         self._X = by_rows(X)
         if is_scalar(y):
             raise InvalidInputError(f"y must hold one label for each row, not {y!r:.40}")
         self._given = {
             "labels in y": checked(y, "y"),
             "sample weights": checked(sample_weight, "sample_weight"),
+            "groups": checked(groups, "groups"),
         }
         self._align(known_sizes(self._X))
 
@@ -167,8 +174,8 @@ class Chunks:
             self._align(_sizes(self._X))
             return self._in_a_tree(measure, combine)
 
-    def reduce(self, function: Callable[[LabelledRows], Floats], join: np.ufunc) -> Floats:
-        total: Floats | None = self._in_a_tree(function, partial(reduce, join))
+    def total(self, function: Callable[[LabelledRows], Floats]) -> Floats:
+        total: Floats | None = self._in_a_tree(function, partial(reduce, np.add))
         if total is None:
             raise InvalidInputError("X gave no rows when it was computed again; persist it")
         return total

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from discrim._data.arguments import as_number
-from discrim._data.matrices import require_finite
+from discrim._data.finite import require_finite
 from discrim._data.names import feature_labels
 from discrim._estimator import matrix_for
 from discrim._kernels.lda.scatter import to_dense

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -14,6 +15,7 @@ from discrim._data.training import read_chunk, read_rows
 from discrim._estimator import Learner, accuracy
 from discrim._kernels.data.matrix import DataMatrix
 from discrim._models import Fit
+from discrim._names import Names, listed
 from discrim._rule import AS_LOG_PROBA, AS_PROBA, GaussianRule, Request, finite
 from discrim._summary import ClassSummary
 from discrim._types import Array, Floats, read_only
@@ -55,7 +57,8 @@ class Adapter(Learner[Plan, R], ClassifierMixin, BaseEstimator):  # type: ignore
         plan = self._plan()
         plan.names = feature_names(X)
         warn_of_priors(plan)
-        rows = leniently(read_rows, X, flat(y), sample_weight)
+        rows = leniently(partial(read_rows, by_position=True), X, flat(y), sample_weight)
+        rows.levels = None  # Priors follow the sorted classes, as in scikit-learn.
         plan.float32 = is_float32(rows.eps)
         return self._fit_rows(rows, plan)
 
@@ -82,15 +85,19 @@ class Adapter(Learner[Plan, R], ClassifierMixin, BaseEstimator):  # type: ignore
                 warn_of_priors(plan)
             else:
                 if plan.names != self._state.plan.names:
-                    self._compare_columns(X)
+                    self._compare_names(X, plan.names, self._state.plan.names)
                 plan.names, plan.float32 = self._state.plan.names, self._state.plan.float32
             try:
-                rows = leniently(read_chunk, X, flat(y), sample_weight, columns)
+                rows = leniently(
+                    partial(read_chunk, by_position=True), X, flat(y), sample_weight, columns
+                )
             except errors.DimensionMismatchError:
                 if columns is not None:
                     self._compare_columns(X)
                 raise
-            plan.float32 &= rows is None or is_float32(rows.eps)
+            if rows is not None:
+                rows.levels = None
+                plan.float32 &= is_float32(rows.eps)
             return self._add_chunk(rows, plan, classes)
 
     def _solve(self, summary: ClassSummary, plan: Plan, streaming: bool) -> Fit[R]:
@@ -110,11 +117,19 @@ class Adapter(Learner[Plan, R], ClassifierMixin, BaseEstimator):  # type: ignore
         """Let scikit-learn warn or raise, in its own words, about columns that differ."""
         validate_data(self, X, reset=False, skip_check_array=True)
 
+    def _compare_names(self, X: Any, found: Names | None, expected: Names | None) -> None:
+        validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
+        if found and expected:  # Before 1.9, scikit-learn does not see the names of every frame.
+            raise errors.InvalidInputError(
+                "The feature names should match those that were passed during fit, in the same "
+                f"order: expected [{listed(expected)}], found [{listed(found)}]"
+            )
+
     def _prepare(self, X: Any) -> tuple[R, DataMatrix, bool]:
         """Return the rule, the rows, and whether X and the training data are both float32."""
         state = self._learnt()
-        if feature_names(X) != state.plan.names:
-            validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
+        if (names := feature_names(X)) != state.plan.names:
+            self._compare_names(X, names, state.plan.names)
         features = leniently(read_features, X)
         count = features.X.shape[1]
         if count != state.columns.count:

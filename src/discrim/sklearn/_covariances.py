@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from discrim._covariance import (
     pooled,
 )
 from discrim._kernels.lda.scatter import to_dense
-from discrim._select import Choice, ClassChoices, Rule, factor_classes
+from discrim._select import Choice, ClassChoices, PooledProblem, Rule, factor_classes
 from discrim._summary import ClassSummary, merge, summarise
 from discrim._types import Floats
 from discrim.errors import InvalidInputError, InvalidParameterError
@@ -34,7 +33,7 @@ def as_counts(summary: ClassSummary) -> ClassSummary:
 def estimated(summary: ClassSummary, estimator: Any) -> ClassSummary:
     """The summary with each class's scatter replaced by what the estimator makes of its rows."""
     parts = [
-        replace(part.moments, scatter=_estimate(part, estimator) * part.moments.total, units=None)
+        part.moments.with_scatter(_estimate(part, estimator) * part.moments.total, None)
         for part in summary.by_class
     ]
     return ClassSummary(merge(parts), None, tuple(map(ClassSummary, parts)))
@@ -83,10 +82,9 @@ class ClassByClass(Rule):
     def __init__(self, shares: Floats | None = None) -> None:
         self._shares = shares
 
-    def for_pool(
-        self, pool: WithinCovariance, ridge: float, tolerance: float, means: Any
-    ) -> Choice:
-        summary, totals = pool.summary, pool.summary.moments.totals
+    def for_pool(self, problem: PooledProblem) -> Choice:
+        summary = problem.pool.summary
+        totals = summary.moments.totals
         shares = totals / totals.sum() if self._shares is None else self._shares
         amounts, targets = zip(
             *(_auto_amount(pooled(part, False)) for part in summary.by_class), strict=True
@@ -94,12 +92,14 @@ class ClassByClass(Rule):
         alphas = np.array(amounts)
         within = _weighted(summary, shares * (1 - alphas) / totals)
         added = np.hypot.reduce(np.sqrt(shares * alphas)[:, None] * np.array(targets))
-        return Choice(NO_SHRINKAGE, ShrunkCovariance(within, added=added if added.any() else None))
+        return Choice(
+            problem, NO_SHRINKAGE, ShrunkCovariance(within, added=added if added.any() else None)
+        )
 
     def for_classes(self, classes: ClassCovariances) -> ClassChoices:
-        def shrunk(k: int) -> Choice:
+        def shrunk(k: int) -> tuple[Manual, ShrunkCovariance]:
             alpha, target = _auto_amount(classes.withins[k])
-            return Choice(Manual(alpha, "diagonal"), classes.shrunk(k, alpha, target))
+            return Manual(alpha, "diagonal"), classes.shrunk(k, alpha, target)
 
         return factor_classes(classes, shrunk)
 
@@ -110,11 +110,9 @@ class WeightedByPriors(Rule):
     def __init__(self, rule: Rule, priors: Floats) -> None:
         self._rule, self._priors = rule, priors
 
-    def for_pool(
-        self, pool: WithinCovariance, ridge: float, tolerance: float, means: Any
-    ) -> Choice:
-        within = _weighted(pool.summary, self._priors / pool.summary.moments.totals)
-        return self._rule.for_pool(within, ridge, 0.0, means)
+    def for_pool(self, problem: PooledProblem) -> Choice:
+        within = _weighted(problem.pool.summary, self._priors / problem.pool.summary.moments.totals)
+        return self._rule.for_pool(problem._replace(pool=within))
 
 
 def _weighted(summary: ClassSummary, weights: Floats) -> WithinCovariance:

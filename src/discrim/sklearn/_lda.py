@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from discrim._covariance import pooled
@@ -22,7 +20,8 @@ from discrim._models import (
     rule_for,
 )
 from discrim._rule import Affine, LinearForm, LinearRule, class_priors, finite
-from discrim._select import Rule
+from discrim._select import PooledProblem, Rule
+from discrim._solve import NullTest
 from discrim._summary import ClassSummary, Needs
 from discrim._types import Array, Floats
 from discrim.options import DiscriminantSolver, Shrinkage
@@ -32,7 +31,6 @@ from discrim.sklearn._input import Plan, read_plan
 
 SVD = DiscriminantSolver.SVD
 DEFAULT_TOL = 1e-4
-CHANCE_SPREADS = 5  # A gain this many standard deviations above chance is real.
 
 
 @dataclass(eq=False, repr=False)
@@ -41,7 +39,12 @@ class AdaptedRule(LinearRule):
 
     solver: DiscriminantSolver = SVD
     most_axes: int | None = None
+    has_covariance: bool = False
     shown_covariance: Floats | None = None  # Where `covariance_` is not the one that is applied.
+
+    def settled(self, with_covariance: bool = True) -> LinearRule:
+        """Like scikit-learn's, a pickle holds the covariance only if the model offers it."""
+        return super().settled(self.has_covariance)
 
     @property
     def form(self) -> LinearForm:
@@ -116,7 +119,8 @@ class LinearDiscriminantAnalysis(
 
     def _needs(self, plan: Plan) -> Needs:
         by_class = plan.auto or plan.estimator is not None or _weighs_by_priors(plan)
-        return Needs(by_class, matrix_free=plan.solver is DiscriminantSolver.LSQR)
+        needs = rule_for(plan.shrinkage).needs
+        return Needs(by_class, plan.solver is DiscriminantSolver.LSQR, *needs[2:])
 
     def _fit_rule(self, summary: ClassSummary, plan: Plan, streaming: bool) -> Fit[AdaptedRule]:
         moments, parameters = summary.moments, LinearParameters._of(plan.for_core())
@@ -134,19 +138,21 @@ class LinearDiscriminantAnalysis(
                 else WeightedByPriors(rule_for(plan.shrinkage), priors)
             )
             if plan.solver is SVD:  # It reports this covariance, but applies the pooled one.
-                shown = (
-                    by_priors.for_pool(pooled(summary, False), 0.0, 0.0, None)
-                    .covariance.compact()
-                    .expanded()
-                )
+                problem = PooledProblem(pooled(summary, False), moments.means)
+                shown = by_priors.for_pool(problem).covariance.compact().expanded()
             else:
                 rule = by_priors
-        tolerance = plan.tol if plan.solver is SVD else 0.0
-        fit = fit_linear(summary, parameters, rule, tolerance)
-        if rule is None and tolerance == DEFAULT_TOL:
-            fit = _with_telling_directions(fit, summary, parameters)
-        values = [*fit.rule.values(), plan.solver, plan.n_components, shown]
-        return Fit(AdaptedRule(*values), fit.notices)
+        # At the default `tol`, a direction that tells the classes apart stays, however thin.
+        test = NullTest(plan.tol * (plan.solver is SVD), cuts=plan.tol != DEFAULT_TOL)
+        fit = fit_linear(summary, parameters, rule, test)
+        values: list[Any] = [
+            *fit.rule.values(),
+            plan.solver,
+            plan.n_components,
+            plan.store_covariance,
+            shown,
+        ]
+        return Fit(AdaptedRule(*values), *fit[1:])
 
     def _typed(self, values: Floats, float32: bool) -> Array:
         return as_float32(values) if float32 else values
@@ -215,26 +221,3 @@ class LinearDiscriminantAnalysis(
 def _weighs_by_priors(plan: Plan) -> bool:
     """Whether the covariance that is applied, or the one that is reported, follows given priors."""
     return plan.priors is not None and not plan.native and plan.store_covariance
-
-
-def _with_telling_directions(
-    fit: Fit[LinearRule], summary: ClassSummary, parameters: LinearParameters
-) -> Fit[LinearRule]:
-    """Undo the cut at `tol` if it took more than noise, as one far outlier can make it do.
-
-    The judge is Bartlett's χ² for the change in Wilks's lambda.
-    """
-    moments, cut, rank = summary.moments, fit.rule, fit.rule.rank
-    if rank >= min(int(np.count_nonzero(cut.spread)), moments.dof):
-        return fit
-    other = fit_linear(summary, parameters)
-    whole = other.rule
-    if whole.rank <= rank:
-        return fit
-    if len(cut.separators.directions) > len(whole.separators.directions):
-        return other
-    classes = len(moments.classes)
-    gain = np.log1p(whole.axes.variances).sum() - np.log1p(cut.axes.variances).sum()
-    statistic = gain * (moments.n_rows - 1 - (whole.rank + classes) / 2)
-    freedom = (whole.rank - rank) * (classes - 1)
-    return other if statistic > freedom + CHANCE_SPREADS * math.sqrt(2 * freedom) else fit

@@ -72,7 +72,7 @@ class QuadraticDiscriminantAnalysis(Adapter[QuadraticRule]):
         return plan
 
     def _needs(self, plan: Plan) -> Needs:
-        return Needs(class_scatters=True)
+        return rule_for(plan.shrinkage).needs._replace(class_scatters=True)
 
     def _fit_rule(self, summary: ClassSummary, plan: Plan, streaming: bool) -> Fit[QuadraticRule]:
         moments = summary.moments
@@ -85,7 +85,6 @@ class QuadraticDiscriminantAnalysis(Adapter[QuadraticRule]):
         rule = _WarnOfNarrowClasses(
             ClassByClass() if plan.auto else rule_for(plan.shrinkage), plan.tol
         )
-        rule.rule.priors = plan.priors
         every_class = np.ones(len(moments.classes), bool)
         return fit_quadratic(
             summary, QuadraticParameters._of(plan.for_core()), rule, plan.reg_param, every_class
@@ -116,10 +115,10 @@ class _WarnOfNarrowClasses(Rule):
     """Another rule, with a warning of classes that scikit-learn would refuse by their `tol`."""
 
     def __init__(self, rule: Rule, tol: float) -> None:
-        self.rule, self._tol = rule, tol
+        self._rule, self._tol = rule, tol
 
     def for_classes(self, classes: ClassCovariances) -> ClassChoices:
-        choices = self.rule.for_classes(classes)
+        choices = self._rule.for_classes(classes)
         narrow = [
             classes.label(k)
             for k, own in enumerate(choices.factored)

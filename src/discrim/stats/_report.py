@@ -21,7 +21,7 @@ from discrim._models import (
 )
 from discrim._names import listed
 from discrim._rule import LinearRule, by_number, class_priors, finite, log_of
-from discrim._solve import factor
+from discrim._solve import factor_covariance
 from discrim._summary import Needs, summarise
 from discrim._types import Floats
 from discrim.errors import DiscrimWarning, SeparatorWarning
@@ -68,9 +68,11 @@ def report(
     features = feature_labels(feature_names, rows.names, p)
     # Where Box's M is likely to need the class scatters, one pass gives them and the pooled one.
     study = Study(summarise(rows, Needs(class_scatters=bool(rows.counts.min() > p))))
-    model, notices = fit_linear(study.summary, LinearParameters(shrinkage=None, min_class_size=1))
+    model, notices, *_ = fit_linear(
+        study.summary, LinearParameters(shrinkage=None, min_class_size=1)
+    )
     rank = model.rank
-    in_use = class_priors(priors, model.classes, model.priors)
+    in_use = class_priors(priors, model.classes, model.priors, model.levels)
 
     found: dict[str, Any] = {}
     absent: dict[str, str] = {}
@@ -139,7 +141,7 @@ def _obstacle(
 def _total_rank(study: Study) -> int:
     """Above the within-class rank, it shows that the means differ where no row varies."""
     total = pooled(study.summary.without_classes(), unbiased=False)
-    return factor(ShrunkCovariance(total)).rank
+    return factor_covariance(ShrunkCovariance(total)).rank
 
 
 def _canonical(study: Study, model: LinearRule, rank: int) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from discrim._models import (
     QuadraticParameters,
     fit_quadratic,
 )
-from discrim._solve import factor
+from discrim._solve import factor_covariance
 from discrim._summary import Needs, summarise
 from discrim._types import Floats
 from discrim.errors import ComputationError
@@ -78,11 +78,11 @@ def box_m(study: Study, rank: int) -> BoxM | str:
         assert summary.rows is not None
         summary = summarise(summary.rows, Needs(class_scatters=True))
     try:
-        model, _ = fit_quadratic(summary, QuadraticParameters(shrinkage=None))
+        model = fit_quadratic(summary, QuadraticParameters(shrinkage=None)).rule
     except ComputationError as error:
         return error.context.partition(";")[0]  # The remedy is for those who fit QDA.
     # With redundant columns, QDA's determinants are already relative to the pooled one.
-    pool = factor(study.covariance).log_det() if rank == study.within.n_varying else 0.0
+    pool = factor_covariance(study.covariance).log_det() if rank == study.within.n_varying else 0.0
     M = max(0.0, float((own * (pool - model.log_dets)).sum()))
     correction = float((1 / own).sum() - 1 / study.within_df) / study.between_df
     chi2 = M * (1 - correction * (2 * rank**2 + 3 * rank - 1) / (6 * (rank + 1)))

@@ -25,7 +25,7 @@ class Study:
         self.within_df = divisor(summary, unbiased=True)
         self.within = pooled(summary, unbiased=True)
         self.covariance = ShrunkCovariance(self.within)
-        self.evidence = summary.evidence(self.within.n_varying)
+        self.evidence = summary.distinct_dof(self.within.n_varying)
 
         frequencies = moments.totals / moments.total
         offsets = moments.centred_means(frequencies)[:-1]

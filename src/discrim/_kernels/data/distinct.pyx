@@ -1,6 +1,7 @@
 """Find repeated rows by hashing, and stop as soon as enough of them differ."""
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy
 
@@ -46,9 +47,9 @@ cdef bint same_rows(const View* view, Py_ssize_t a, Py_ssize_t b, double* buffer
 
 
 def distinct_rows(DataMatrix table, codes, weights, Py_ssize_t limit):
-    """Return the first of each set of equal rows in a class, and the sets' total weights.
+    """Return the first of each set of equal rows in a class, the sets' weights, and each row's set.
 
-    Return None once `limit` sets are found. Rows of weight zero do not count.
+    Return None once `limit` sets are found. Rows of weight zero are in no set, and get -1.
     """
     cdef const View* view = &table.view
     cdef Py_ssize_t n = view.rows, room = min(n, limit), found = 0, i, slot, other
@@ -63,8 +64,12 @@ def distinct_rows(DataMatrix table, codes, weights, Py_ssize_t limit):
     cdef uint64_t* slots = <uint64_t*>cnp.PyArray_DATA(memory)  # A set's number, from 1.
     cdef uint64_t* keys = slots + slot_count
     cdef uint64_t key
+    cdef cnp.npy_intp length = n
+    cdef cnp.ndarray sets = cnp.PyArray_EMPTY(1, &length, cnp.NPY_INTP, 0)
+    cdef Py_ssize_t* member = <Py_ssize_t*>cnp.PyArray_DATA(sets)
     for i in range(n):
         if weight != NULL and weight[i] == 0:
+            member[i] = -1
             continue
         key = digest(view, i, data_of(buffer)) + <uint64_t>code[i] * GOLDEN
         slot = key % slot_count
@@ -81,7 +86,53 @@ def distinct_rows(DataMatrix table, codes, weights, Py_ssize_t limit):
                 return None
             first[found], keys[found], slots[slot] = i, key, found + 1
             found += 1
-        data_of(totals)[slots[slot] - 1] += 1.0 if weight == NULL else weight[i]
+        member[i] = slots[slot] - 1
+        data_of(totals)[member[i]] += 1.0 if weight == NULL else weight[i]
         if i % 64 == 63:
             PyErr_CheckSignals()
-    return firsts[:found], totals[:found]
+    return firsts[:found], totals[:found], sets
+
+
+def surely_differ(DataMatrix table, codes, weights, double enough):
+    """Whether the effective count of the distinct rows, (Σw)² / Σw², is clearly `enough`.
+
+    One over that count is the chance that two rows drawn by weight are equal. By the birthday
+    effect, about √enough random rows show whether repeats add much to that chance.
+    """
+    cdef const View* view = &table.view
+    cdef Py_ssize_t n = view.rows, i, slot, draws, _draw
+    cdef const int32_t* code = <int32_t*>elements(codes, cnp.NPY_INT32, n)
+    cdef const double* weight = doubles(weights, n)
+    cdef double total = n if weight == NULL else 0, squares = total, seen = 0, pairs = 0, w
+    for i in range(0 if weight == NULL else n):
+        total += weight[i]
+        squares += weight[i] * weight[i]
+    cdef double slack = 1 / enough - squares / total / total
+    if slack * n * n <= 81:
+        return False
+    # Repeats that use up the slack would give about 40 equal pairs among this many rows.
+    draws = <Py_ssize_t>(9 / sqrt(slack))
+    cdef Py_ssize_t mask = 1
+    while mask < 2 * draws:
+        mask = 2 * mask + 1
+    cdef cnp.ndarray memory = new_vector(3 * (mask + 1) + view.columns, cnp.NPY_DOUBLE)
+    cdef double* found = data_of(memory)  # The weight drawn so far of each kind of row.
+    cdef uint64_t* keys = <uint64_t*>(found + mask + 1)
+    cdef Py_ssize_t* rows = <Py_ssize_t*>(keys + mask + 1)
+    cdef uint64_t key, state = GOLDEN
+    for _draw in range(draws):
+        state = state * 6364136223846793005ULL + 1442695040888963407ULL
+        i = <Py_ssize_t>((state >> 11) * 2.0 ** -53 * n)
+        w = 1.0 if weight == NULL else weight[i]
+        if w == 0:
+            continue
+        key = digest(view, i, <double*>(rows + mask + 1)) + <uint64_t>code[i] * GOLDEN
+        slot = (key >> 20) & mask
+        while found[slot] and keys[slot] != key:
+            slot = (slot + 1) & mask
+        if not found[slot] or rows[slot] != i:  # A row that is drawn twice is no repeat.
+            pairs += 2 * w * found[slot]
+            found[slot] += w
+            keys[slot], rows[slot] = key, i
+            seen += w
+    return 4 * pairs < slack * seen * seen

@@ -80,6 +80,31 @@ def transposed_times(DataMatrix table, dense):
     return result
 
 
+def transposed(DataMatrix table, scales):
+    """Return the values, indices and row starts of diag(scales) X'."""
+    cdef const View* view = sparse_view(table)
+    cdef Py_ssize_t count = count_stored(table), i, j, k, row
+    cdef const double* scale = doubles(scales, view.columns)
+    cdef cnp.ndarray values = new_vector(count, cnp.NPY_DOUBLE)
+    cdef cnp.ndarray indices = new_vector(count, cnp.NPY_INTP)
+    cdef cnp.ndarray starts = new_vector(view.columns + 2, cnp.NPY_INTP)
+    cdef Py_ssize_t* place = <Py_ssize_t*>cnp.PyArray_DATA(starts) + 1
+    for i in range(view.rows):
+        row = stored_row(view, i)
+        for k in range(view.row_starts[row], view.row_starts[row + 1]):
+            place[view.indices[k] + 1] += 1
+    for j in range(view.columns):
+        place[j + 1] += place[j]
+    for i in range(view.rows):  # Each column's place moves on to where the next column starts.
+        row = stored_row(view, i)
+        for k in range(view.row_starts[row], view.row_starts[row + 1]):
+            j = view.indices[k]
+            data_of(values)[place[j]] = (<const double*>view.storage.data)[k] * scale[j]
+            (<Py_ssize_t*>cnp.PyArray_DATA(indices))[place[j]] = i
+            place[j] += 1
+    return values, indices, starts[:view.columns + 1]
+
+
 def count_stored(DataMatrix table):
     cdef const View* view = sparse_view(table)
     cdef Py_ssize_t count = 0, i

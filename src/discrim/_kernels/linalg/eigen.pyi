@@ -10,3 +10,9 @@ def eigh(
 def eigh(
     matrix: Floats, vectors: Literal[False], sweeps_per_value: int = 30
 ) -> tuple[Floats, None]: ...
+
+class Tridiagonal:
+    diagonal: Floats
+    beside: Floats
+    def __init__(self, matrix: Floats) -> None: ...
+    def rotate(self, rows: Floats, back: bool = False) -> Floats: ...

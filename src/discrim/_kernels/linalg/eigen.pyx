@@ -8,7 +8,9 @@ from libc.string cimport memset
 
 from discrim._kernels.runtime.arrays cimport data_of, doubles, extent, new_matrix, new_vector
 from discrim._kernels.runtime.dispatch cimport load_table
-from discrim._kernels.linalg.householder cimport Reflectors, accumulate_reflectors
+from discrim._kernels.linalg.householder cimport (
+    FIRST_TO_LAST, LAST_TO_FIRST, Order, Reflectors, accumulate_reflectors, apply_reflectors
+)
 from discrim._kernels.runtime.pool cimport OK, Status, check, round_up, stride_for
 from discrim._kernels.simd.products_table cimport Products
 from discrim._kernels.simd.spectral_table cimport Spectral
@@ -147,3 +149,46 @@ def eigh(matrix, bint vectors=True, Py_ssize_t sweeps_per_value=30):
             f"the QL iteration found {ql.top} of {n} eigenvalues in {sweeps_per_value * n} sweeps"
         )
     return values, rows
+
+
+cdef class Tridiagonal:
+    """A symmetric matrix as Q T Q', for those who need to solve with it and not its eigenvectors.
+
+    `beside[i]` joins rows i and i + 1 of T. Q stays as reflectors.
+    """
+
+    cdef readonly cnp.ndarray diagonal, beside
+    cdef cnp.ndarray workspace
+    cdef Reflectors reflectors
+
+    def __init__(self, matrix):
+        cdef Py_ssize_t n = extent(matrix, 0), stride = stride_for(n), i
+        cdef const double* source = doubles(matrix, n * n)
+        self.diagonal, self.beside = new_vector(n, cnp.NPY_DOUBLE), new_vector(n, cnp.NPY_DOUBLE)
+        self.workspace = new_matrix(2 + round_up(n, LINE), stride)
+        cdef double* taus = data_of(self.workspace)
+        taus += -(<size_t>taus // sizeof(double)) % LINE
+        cdef double* a = taus + stride
+        cdef double* d = data_of(self.diagonal)
+        cdef double* e = data_of(self.beside)
+        cdef Status status
+        cdef int power
+        with nogil:
+            power = copy_scaled(source, n, a, stride)
+            status = tridiagonalise(a, n, stride, d, e, taus)
+            for i in range(n):
+                d[i], e[i] = ldexp(d[i], -power), ldexp(e[i], -power)
+        check(status)
+        self.reflectors = Reflectors(a + 1, stride, taus, n - 2, n - 1)
+
+    def rotate(self, rows, bint back=False):
+        """Overwrite each row x with x Q, or with x Q' to go back; and return the array."""
+        cdef Py_ssize_t n = extent(self.diagonal, 0), count = extent(rows, 0)
+        cdef double* c = doubles(rows, count * n)
+        cdef Order order = LAST_TO_FIRST if back else FIRST_TO_LAST
+        cdef Status status = OK
+        if n > 2 and count:
+            with nogil:
+                status = apply_reflectors(self.reflectors, order, c + 1, count, n)
+        check(status)
+        return rows

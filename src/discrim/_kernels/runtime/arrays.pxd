@@ -47,3 +47,15 @@ cdef inline cnp.ndarray new_matrix(Py_ssize_t rows, Py_ssize_t columns):
 cdef inline cnp.ndarray zero_matrix(Py_ssize_t rows, Py_ssize_t columns):
     cdef cnp.npy_intp[2] shape = [rows, columns]
     return cnp.PyArray_ZEROS(2, shape, cnp.NPY_DOUBLE, 0)
+
+
+cdef inline const cnp.int32_t* checked_codes(
+    object codes, Py_ssize_t size, Py_ssize_t classes
+) except? NULL:
+    """Class numbers that are safe to index by."""
+    cdef const cnp.int32_t* code = <cnp.int32_t*>elements(codes, cnp.NPY_INT32, size)
+    cdef Py_ssize_t i
+    for i in range(size):
+        if not 0 <= code[i] < classes:
+            raise IndexError("a class number is out of range")
+    return code

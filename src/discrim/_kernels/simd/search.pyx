@@ -1,1 +1,118 @@
 """The vector loops under the search for a shrinkage and a temperature."""
+from cpython.pycapsule cimport PyCapsule_New
+
+from discrim._kernels.simd.search_table cimport PATH_LANES, Scores, SearchLoops, Totals
+from discrim._kernels.simd.vector cimport WIDTH, ZERO, bits, load, select, splat, store, total, vec
+
+include "exp.pxi"
+
+
+cdef void path_squares(
+    const double* x, Py_ssize_t n, const double* lower, const double* inverse_pivots, double* totals
+) noexcept nogil:
+    cdef vec[PATH_LANES] solved, sums
+    cdef Py_ssize_t j
+    cdef int v
+    for v in range(PATH_LANES // WIDTH):
+        solved[v] = sums[v] = ZERO
+    for j in range(n):
+        for v in range(PATH_LANES // WIDTH):
+            solved[v] = x[j] - load(lower + j * PATH_LANES + v * WIDTH) * solved[v]
+            sums[v] += solved[v] * solved[v] * load(inverse_pivots + j * PATH_LANES + v * WIDTH)
+    for v in range(PATH_LANES // WIDTH):
+        store(totals + v * WIDTH, sums[v])
+
+
+cdef Totals posterior_totals(
+    const Scores* scores, double beta, const double* damping
+) noexcept nogil:
+    cdef const double* strip = scores.strips
+    cdef vec means = ZERO, variances = ZERO, briers = ZERO
+    cdef vec factor, best, value, power, mass, first, second, squares, own, codes, weights
+    cdef Py_ssize_t i = 0, k
+    while i < scores.rows:
+        factor = splat(1.0) if damping == NULL else load(damping + i)
+        codes, weights, best = load(scores.codes + i), load(scores.weights + i), splat(-1e300)
+        for k in range(scores.classes):
+            value = beta * factor * load(strip + k * WIDTH) + scores.log_priors[k]
+            best = select(<bits>(value > best), value, best)
+            store(scores.scratch + k * WIDTH, value)
+        mass = first = second = squares = own = ZERO
+        for k in range(scores.classes):
+            # Terms under e^-200 change no sum, and the floor keeps their squares normal numbers.
+            value = load(scores.scratch + k * WIDTH) - best
+            power = select(<bits>(value > splat(-200.0)), value, splat(-1000.0))
+            power, value = exp_nonpositive(power), factor * load(strip + k * WIDTH)
+            mass += power
+            first += power * value
+            second += power * value * value
+            own += select(<bits>(codes == splat(k)), power, ZERO)
+            squares += select(<bits>(codes == splat(k)), ZERO, power * power)
+        # Brier's score is the squared miss on the row's own class, plus the others' squares.
+        value, mass = mass - own, splat(1.0) / mass
+        first = first * mass
+        means += weights * first
+        variances += weights * (second * mass - first * first)
+        briers += weights * (squares + value * value) * mass * mass
+        strip += scores.classes * WIDTH
+        i += WIDTH
+    return Totals(total(means), total(variances), total(briers))
+
+
+cdef double weighted_squares(
+    const double* weights, double factor, const double* x, const double* a, const double* b,
+    Py_ssize_t n,
+) noexcept nogil:
+    cdef vec even = ZERO, odd = ZERO, value
+    cdef double rest = 0, last
+    cdef Py_ssize_t j = 0
+    while j + WIDTH <= n:
+        value = factor * load(x + j) + (load(a + j) - load(b + j))
+        even, odd = odd, even + load(weights + j) * value * value
+        j += WIDTH
+    while j < n:
+        last = factor * x[j] + (a[j] - b[j])
+        rest += weights[j] * last * last
+        j += 1
+    return total(even + odd) + rest
+
+
+cdef double scaled_distance(
+    const double* x, const double* y, const double* scales, Py_ssize_t n
+) noexcept nogil:
+    cdef vec even = ZERO, odd = ZERO, value
+    cdef double rest = 0, last
+    cdef Py_ssize_t j = 0
+    while j + WIDTH <= n:
+        value = (load(x + j) - load(y + j)) * load(scales + j)
+        even, odd = odd, even + value * value
+        j += WIDTH
+    while j < n:
+        last = (x[j] - y[j]) * scales[j]
+        rest += last * last
+        j += 1
+    return total(even + odd) + rest
+
+
+cdef void widen_range(const double* x, double* low, double* high, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t j = 0
+    cdef vec value
+    while j + WIDTH <= n:
+        value = load(x + j)
+        store(low + j, select(<bits>(value < load(low + j)), value, load(low + j)))
+        store(high + j, select(<bits>(value > load(high + j)), value, load(high + j)))
+        j += WIDTH
+    while j < n:
+        low[j], high[j] = min(low[j], x[j]), max(high[j], x[j])
+        j += 1
+
+
+cdef SearchLoops loops = SearchLoops(
+    width=WIDTH,
+    path_squares=path_squares,
+    posterior_totals=posterior_totals,
+    weighted_squares=weighted_squares,
+    scaled_distance=scaled_distance,
+    widen_range=widen_range,
+)
+table = PyCapsule_New(&loops, NULL, NULL)

@@ -1,0 +1,14 @@
+from discrim._kernels.data.matrix import DataMatrix
+from discrim._types import Codes, Floats, Indices
+
+def link_near_copies(
+    matrix: DataMatrix,
+    codes: Codes,
+    weights: Floats | None,
+    spread: Floats,
+    probes: int,
+    gap: float,
+    share: float,
+    label: bool = False,
+) -> tuple[float, Indices]: ...
+def extremes(matrix: DataMatrix, weights: Floats | None) -> Floats: ...

@@ -1,0 +1,72 @@
+"""Deal rows into folds by an order that ignores their position, the units and the label names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from discrim import _policy
+from discrim._covariance.within import reciprocal
+from discrim._data.rows import LabelledRows
+from discrim._kernels.lda.scatter import row_squares
+from discrim._summary.moments import Moments
+from discrim._types import Indices
+
+MOST_SCORES = 2**19  # Rows times classes, for one candidate.
+
+
+class Fold(NamedTuple):
+    training: LabelledRows  # It has every class.
+    scored: LabelledRows  # Held out. Its codes still number all the classes.
+
+
+def most_scored(rows: LabelledRows) -> int:
+    return min(_policy.MOST_SCORED, max(MOST_SCORES // len(rows.classes), 100))
+
+
+def ranks(rows: LabelledRows, moments: Moments) -> Indices:
+    """Number the groups, or else the rows: by class, then by standardised distance from its mean."""
+    # The two rows of a small class are equally far from its mean, so measure from beside it.
+    centres = moments.means - moments.centred_means(moments.totals / moments.total)[:-1] / np.pi**2
+    keys = row_squares(rows.X.adjusted(centres, rows.codes, reciprocal(moments.lengths)))
+    class_keys = (np.bincount(rows.codes, keys) / np.bincount(rows.codes))[rows.codes]
+    order = np.lexsort((keys, class_keys))
+    places = np.empty(len(order), np.intp)
+    places[order] = np.arange(len(order))
+    if rows.groups is None:
+        return places
+    firsts = np.unique(rows.groups[order], return_index=True)[1]
+    return np.searchsorted(np.sort(firsts), firsts)[rows.groups]
+
+
+def deal(rows: LabelledRows, places: Indices, count: int) -> Indices:
+    """Each row's fold; or -1 if that fold would take all of its class, and leave none to fit."""
+    folds, classes = places % count, len(rows.classes)
+    low, high = np.full(classes, count), np.full(classes, -1)
+    np.minimum.at(low, rows.codes, folds)
+    np.maximum.at(high, rows.codes, folds)
+    return np.where((low < high)[rows.codes], folds, -1)
+
+
+def evenly(picks: Indices, places: Indices, most: int) -> Indices:
+    """At most so many of the picked rows, evenly spaced in their order."""
+    if len(picks) <= most:
+        return picks
+    order = picks[np.argsort(places[picks], kind="stable")]
+    return np.sort(order[((np.arange(most) + 0.5) * len(picks) / most).astype(np.intp)])
+
+
+def folds_of(rows: LabelledRows, moments: Moments, just_one: bool = False) -> Iterator[Fold]:
+    """As many folds as it takes to score enough rows. Where a fit is costly, ask for one."""
+    places, most = ranks(rows, moments), most_scored(rows)
+    units = int(places.max()) + 1
+    count = min(units, max(_policy.FOLDS // (1 + just_one), units // most))
+    folds, order = deal(rows, places, count), places
+    if rows.groups is not None and len(rows.codes) > most:
+        order = ranks(replace(rows, groups=None), moments)
+    for fold in range(1 if just_one else min(count, -(-most * count // units))):
+        if len(picks := evenly(np.flatnonzero(folds == fold), order, most)):
+            yield Fold(rows.take(np.flatnonzero(folds != fold)), rows.picked(picks))

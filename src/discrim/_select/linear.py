@@ -1,0 +1,190 @@
+"""Held-out scores of LDA for every α, toward one target."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from discrim import _policy
+from discrim._covariance.amounts import InTargetUnits
+from discrim._covariance.targets import Target
+from discrim._data.matrices import slabs
+from discrim._data.rows import LabelledRows
+from discrim._kernels.lda.held_out import left_out_distances, target_change
+from discrim._kernels.lda.scatter import to_dense
+from discrim._kernels.linalg.matmul import inner
+from discrim._select.contest import HeldOut, Winner, best_of
+from discrim._select.downdate import Removal
+from discrim._select.path import Path
+from discrim._solve.krylov import SparseGram, shifted_solutions
+from discrim._types import Floats, Indices
+
+ALPHAS = np.array(_policy.ALPHAS)
+SHARES = 1 - ALPHAS
+SCORE_PRECISION = 1e-4  # Of an iteration's scores, relative to the distances between the means.
+STEPS_PER_LOOK, MOST_STEPS = 8, 400
+
+
+class Downdate:
+    """Leave out each of some rows in turn, in closed form. It is the fast way, with no groups."""
+
+    def __init__(
+        self, scaled: InTargetUnits, offsets: Floats, picks: Indices, removal: Removal
+    ) -> None:
+        self._scaled, self._picks, self._removal = scaled, picks, removal
+        self._means = means = scaled.kept(offsets * scaled.scales)
+        rows, matrix, count = scaled.within.summary.rows, scaled.second_moment, len(picks)
+        assert rows is not None
+        present, self._slots = np.arange(len(means)), removal.codes
+        if len(means) > count:  # Nothing is K × K.
+            present, slots = np.unique(removal.codes, return_inverse=True)
+            self._slots = slots.astype(np.int32)
+
+        plain: tuple[Floats | None, Floats | None]
+        if scaled.is_wide:
+            # The Gram matrix is singular along each class. Rounding there would swamp a small α,
+            # so those directions get an ordinary eigenvalue, whose effect is known.
+            roots = scaled.within.row_roots()
+            self._roots, lift = roots[picks], scaled.trace / len(roots) or 1.0
+            along = roots * np.sqrt(lift / np.bincount(rows.codes, roots * roots))[rows.codes]
+            lifted = np.multiply.outer(along, along)
+            lifted *= rows.codes == rows.codes[:, None]
+            lifted += matrix
+            self._path = path = Path(lifted, SHARES, ALPHAS, True)
+            units = np.zeros((count, len(roots)))  # Z'u is the residual of the row that u picks.
+            units[np.arange(count), picks] = 1 / self._roots
+            points = path.coordinates(units, scaled.residuals.forward(means))
+            known = np.multiply.outer(SHARES / (SHARES * lift + ALPHAS), np.square(along[picks]))
+            leverage = (1 - known) / np.square(self._roots) - ALPHAS[
+                :, None
+            ] * path.factors.squares(points[:count])
+            leverage[1:] /= SHARES[1:, None]
+            leverage[0] = matrix.diagonal()[picks] / np.square(self._roots)  # α = 1.
+            plain = inner(means, means[present]), np.square(means).sum(axis=1)
+        else:
+            self._path = path = Path(matrix, SHARES, ALPHAS, False)
+            points = path.coordinates(scaled.kept(self._residuals(picks)), means)
+            leverage, plain = path.squares(points[:count], None), (None, None)
+
+        self._points, centres, self._leverage = points[:count], points[count:], leverage
+        self._solved = path.solve(centres)
+        self._towards = path.products(self._solved, self._points, None)
+        products, lengths = (
+            path.products(self._solved, centres[present], plain[0]),
+            path.squares(centres, plain[1]),
+        )
+        self._between = (
+            lengths[:, present, None] + lengths[:, None] - 2 * products.transpose(0, 2, 1)
+        )
+
+    def _residuals(self, picks: Indices) -> Floats:
+        within, rows = self._scaled.within, self._scaled.within.summary.rows
+        assert rows is not None
+        scales = self._scaled.scales * (within.spread > 0)
+        return to_dense(
+            rows.X.take(picks).adjusted(within.summary.moments.means, rows.codes[picks], scales)
+        )
+
+    def _distances(self, which: slice) -> tuple[Floats, Floats]:
+        removal = self._removal
+        return left_out_distances(
+            self._towards[which], np.ascontiguousarray(self._between[which]), self._slots, removal.codes,
+            self._leverage[which], SHARES[which], removal.lost, removal.growth,
+        )[:2]  # fmt: skip
+
+    def _held_out(self, distances: Floats) -> HeldOut:
+        distances *= -0.5 * self._removal.shrinking
+        return HeldOut(distances, self._removal.codes, self._removal.weights)
+
+    def best(self, target: Target, log_priors: Floats) -> Winner:
+        """A fixed target flatters every α alike. So only the winner's scores are made honest."""
+        winner = best_of(self._held_out(self._distances(slice(None))[0]), log_priors)
+        if not target.leaks_labels:
+            return winner
+        distances, pulls = self._distances(slice(winner.place, winner.place + 1))
+        distances[0] += ALPHAS[winner.place] * self._target_change(winner.place, pulls)
+        return best_of(self._held_out(distances), log_priors)._replace(place=winner.place)
+
+    def _target_change(self, place: int, pulls: Floats) -> Floats:
+        scaled, path, removal = self._scaled, self._path, self._removal
+        count, classes = len(self._picks), len(self._means)
+        solved = [
+            path.factors.solve(self._points, place, 1),
+            self._solved[place * classes :][:classes],
+        ]
+        own, means = np.split(path.form.rotate(np.concatenate(solved), back=True), [count])
+        if scaled.is_wide:
+            means = (self._means - SHARES[place] * scaled.residuals.backward(means)) / ALPHAS[place]
+        change, width = np.empty(pulls.shape), means.shape[1]
+        for part in slabs(count, width, max(2**18, count * width // 16)):
+            lost = scaled.kept(self._residuals(self._picks[part]))
+            lost *= lost
+            lost *= removal.lost[part, None]
+            change[:, part] = target_change(
+                scaled.residuals.backward(own[part]) if scaled.is_wide else own[part], means, lost,
+                np.ascontiguousarray(pulls[:, part]), removal.codes[part],
+            )  # fmt: skip
+        return change
+
+
+def fold_scores(scaled: InTargetUnits, scored: LabelledRows, log_priors: Floats) -> HeldOut:
+    """Score rows that the covariance has not seen."""
+    moments, count = scaled.within.summary.moments, len(scored.codes)
+    offsets = moments.centred_means(moments.totals / moments.total)
+    means, centre = offsets[:-1] * scaled.scales, offsets[-1]
+    rows = scored.X.adjusted(centre, None, scaled.scales)
+    if scaled.within.summary.is_large_and_sparse:
+        return _iterated(scaled, scored, means, centre, log_priors)
+    path = Path(scaled.second_moment, SHARES, ALPHAS, scaled.is_wide)
+    plain: tuple[Floats | None, Floats | None]
+    if scaled.is_wide:
+        points = path.coordinates(
+            scaled.residuals.forward(to_dense(rows)), scaled.residuals.forward(means)
+        )
+        plain = inner(means, rows), np.square(means).sum(axis=1)
+    else:
+        points, plain = (
+            path.coordinates(scaled.kept(to_dense(rows)), scaled.kept(means)),
+            (None, None),
+        )
+    scores = path.products(path.solve(points[count:]), points[:count], plain[0])
+    scores -= path.squares(points[count:], plain[1])[:, :, None] / 2
+    return HeldOut.of(scores, scored)
+
+
+def _iterated(
+    scaled: InTargetUnits, scored: LabelledRows, means: Floats, centre: Floats, log_priors: Floats
+) -> HeldOut:
+    """One Lanczos run serves every α. It stops once a smaller α than the best has settled too."""
+    gram = SparseGram(scaled.within, scaled.scales)
+    weights = np.ascontiguousarray((means * scaled.scales).T)
+    plain, lengths = gram.times_rows(scored.X, weights, centre), np.square(means).sum(axis=1)
+    start, shifts = gram.loads(means), ALPHAS[1:] / SHARES[1:]
+
+    def observe(loads: Floats, image: Floats) -> Floats:
+        """The products of Z'v with the held-out rows, and in the last row with its own mean."""
+        return np.vstack([gram.times_rows(scored.X, image, centre), (loads * start).sum(axis=0)])
+
+    classes = len(means)
+    for step, (seen, residuals) in enumerate(shifted_solutions(gram, start, shifts, observe), 1):
+        if step % STEPS_PER_LOOK:
+            continue
+        # These are the scores times α. With α = 1 there is nothing to solve for.
+        squares = lengths - np.vstack([np.zeros(classes), seen[:, -1, :classes]])
+        scores = (
+            np.concatenate([plain[None], plain - seen[:, :-1, :classes]]) - squares[:, None] / 2
+        )
+        errors = np.square(residuals[:, :classes]).max(axis=1) / shifts
+        unsettled = np.append(False, ~(errors <= SCORE_PRECISION**2 * squares[1:].max(axis=1)))
+        scores[unsettled] = np.nan
+        held_out = HeldOut.of(
+            np.ascontiguousarray(scores.transpose(0, 2, 1) / ALPHAS[:, None, None]), scored
+        )
+        if step >= MOST_STEPS or not unsettled[: best_of(held_out, log_priors).place + 3].any():
+            break
+    return held_out
+
+
+def best_over_folds(folds: Sequence[HeldOut], log_priors: Floats) -> Winner:
+    return best_of(HeldOut.joined(folds), log_priors)
