@@ -4,6 +4,7 @@ import mpmath
 import numpy as np
 import oracle
 import pytest
+from kernels.layouts import LAYOUTS
 from oracle import assert_close
 
 from discrim._kernels.data import labels
@@ -19,27 +20,6 @@ SMALL = range(1, 26)
 LARGE = [31, 47, 49, 111, 113, 127, 129, 215, 217, 255, 257, 481, 503, 505, 1009]
 
 rng = np.random.default_rng(0)
-
-
-def as_sparse_table(X):
-    rows, columns = np.nonzero(X)
-    starts = np.searchsorted(rows, np.arange(len(X) + 1))
-    return DataMatrix.of_sparse_rows(X[rows, columns], columns.copy(), starts, X.shape[1])
-
-
-LAYOUTS = {
-    "rows": DataMatrix.of_array,
-    "columns": lambda X: DataMatrix.of_array(np.asfortranarray(X)),
-    "strided": lambda X: DataMatrix.of_array(np.repeat(X[::-1], 2, axis=1)[::-1, ::2]),
-    "separate": lambda X: DataMatrix.of_columns([column.copy() for column in X.T]),
-    "sparse": as_sparse_table,
-    "picked rows": lambda X: DataMatrix.of_array(X[::-1].copy()).take(
-        np.arange(len(X))[::-1].copy()
-    ),
-    "picked from columns": lambda X: DataMatrix.of_array(np.asfortranarray(X[::-1])).take(
-        np.arange(len(X))[::-1].copy()
-    ),
-}
 
 
 @pytest.mark.parametrize("m", SMALL)
@@ -107,6 +87,17 @@ def test_every_half_precision_value_converts():
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16).reshape(-1, 16)
     with np.errstate(invalid="ignore"):
         np.testing.assert_array_equal(to_dense(DataMatrix.of_array(halves)), halves.astype(float))
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", ">i2", "?"])
+def test_integers_convert_at_every_length(dtype):
+    for p in [*SMALL, 40, 41, 129]:
+        X = rng.integers(0, 256, (30, p * np.dtype(dtype).itemsize), np.uint8)
+        X = (X * (rng.random(X.shape) < 0.8)).view(dtype)  # Any byte but zero is True.
+        expected = (X.view(np.uint8) != 0 if dtype == "?" else X).astype(float)
+        for part in (np.s_[:], np.s_[:, : p // 2 + 1], np.s_[::-1, ::-1], np.s_[3:, ::2]):
+            assert np.array_equal(to_dense(DataMatrix.of_array(X[part])), expected[part])
+            assert np.array_equal(to_dense(DataMatrix.of_array(X[part].T)), expected[part].T)
 
 
 @pytest.mark.parametrize("order", "CF")

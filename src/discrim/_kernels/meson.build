@@ -9,6 +9,7 @@ algorithms = {
 
 # Sources in simd/, each built once per instruction set as the module `<source>_<tier>`.
 vector_loops = [
+  'integers',
   'products',
   'rows',
   'search',
@@ -19,7 +20,7 @@ tiers = {'baseline': ['-DWIDTH=2']}
 if host_machine.cpu_family() == 'x86_64'
   tiers += {
     'avx2': ['-DWIDTH=4', '-mavx2', '-mfma'],
-    'avx512': ['-DWIDTH=8', '-mavx512f', '-mavx512dq', '-mavx512vl', '-mfma'],
+    'avx512': ['-DWIDTH=8', '-mavx512f', '-mavx512dq', '-mavx512vl', '-mavx512bw', '-mfma'],
   }
 endif
 

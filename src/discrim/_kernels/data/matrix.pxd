@@ -49,6 +49,7 @@ cdef class DataMatrix:
     cdef object owners
 
     cdef DataMatrix alias(self, object owner)
+    cdef DataMatrix with_own_centres(self)
 
 
 cdef DataMatrix as_matrix(object source)

@@ -142,6 +142,16 @@ cdef class DataMatrix:
         table.owners = self.owners, owner
         return table
 
+    cdef DataMatrix with_own_centres(self):
+        """The same adjusted table, with a copy of its centres that the caller may change."""
+        cdef Py_ssize_t size = self.view.classes * self.view.centre_stride + MAX_WIDTH
+        cdef cnp.ndarray centres = new_vector(size, cnp.NPY_DOUBLE)
+        cdef DataMatrix table = self.alias(centres)
+        table.view.centres = <double*>memcpy(
+            data_of(centres), self.view.centres, size * sizeof(double)
+        )
+        return table
+
     def between(self, Py_ssize_t start, Py_ssize_t stop):
         """The rows from `start` to `stop`, or to the end."""
         cdef DataMatrix table = self.alias(None)

@@ -1,4 +1,5 @@
 from discrim._kernels.data.matrix cimport Block, View
+from discrim._kernels.simd.integers_table cimport IntegerTile
 
 cdef enum Lanes:
     # Which side of a block becomes the lanes of its strips. The other side is their depth.
@@ -16,3 +17,10 @@ cdef void pack(
 ) noexcept nogil
 cdef void read_row(const View* view, Py_ssize_t row, double* target) noexcept nogil
 cdef (const char*, const char*) memory_of(const View* view, Block block) noexcept nogil
+
+cdef Py_ssize_t integer_stride(const IntegerTile* tile, Py_ssize_t rows) noexcept nogil
+cdef Py_ssize_t integer_buffer_size(const View* view, Py_ssize_t columns) noexcept nogil
+cdef double pack_integers(
+    const View* view, Block block, const IntegerTile* tile, double* packed, double* buffer,
+    double* sums,
+) noexcept nogil

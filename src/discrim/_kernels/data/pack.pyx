@@ -6,6 +6,7 @@ from libc.string cimport memset
 
 from discrim._kernels.runtime.dispatch cimport load_table
 from discrim._kernels.runtime.pool cimport ceil_div, round_up, stride_for
+from discrim._kernels.simd.integers_table cimport IntegerTile
 from discrim._kernels.simd.products_table cimport MAX_WIDTH, Lines, Products
 from discrim._kernels.data.matrix cimport (
     BY_COLUMNS, BY_ROWS, SEPARATE_COLUMNS, SPARSE_ROWS, Block, Storage, View, stored_row
@@ -19,6 +20,8 @@ cdef const Products* loops = <const Products*>load_table("products")
 cdef enum:
     GROUP = 24  # Lines converted at a time: a multiple of every width, and few enough for cache.
     AHEAD = 512  # Entries between the one being packed and the one being fetched.
+    SHORT_ROW = 40  # Longer ones repay a call each, and then start on a whole vector.
+    PIECE_ENTRIES = 2000  # Packed as float64 at a time, on their way to an integer tile.
 
 ctypedef fused number:
     int8_t
@@ -56,7 +59,7 @@ cdef inline void cast(
     if picks != NULL:
         for j in range(n):
             target[j] = (<const number*>(<const char*>source + picks[j] * step))[0]
-    elif step == sizeof(number):
+    elif number is double and step == sizeof(double):
         for j in range(n):
             target[j] = source[j]
     else:
@@ -80,15 +83,19 @@ cdef void convert_native(
 ) noexcept nogil:
     cdef Py_ssize_t step = storage.step, j
     cdef int kind = storage.kind, size = storage.size
-    cdef bint has_sign = cnp.PyTypeNum_ISSIGNED(kind)
+    cdef bint has_sign = cnp.PyTypeNum_ISSIGNED(kind), adjacent = step == size and picks == NULL
     if kind == cnp.NPY_DOUBLE:
         cast(<const double*>source, step, picks, n, target)
-    elif kind == cnp.NPY_FLOAT and step == sizeof(float) and picks == NULL:
+    elif kind == cnp.NPY_FLOAT and adjacent:
         loops.widen(<const float*>source, target, n)
     elif kind == cnp.NPY_FLOAT:
         cast(<const float*>source, step, picks, n, target)
     elif kind == cnp.NPY_LONGDOUBLE:
         cast(<const long double*>source, step, picks, n, target)
+    elif kind == cnp.NPY_BOOL and adjacent:
+        loops.widen_flags(<const uint8_t*>source, target, n)
+    elif adjacent:
+        loops.widen_integers(source, size, has_sign, target, n)
     elif size == 1 and has_sign:
         cast(<const int8_t*>source, step, picks, n, target)
     elif size == 1:
@@ -109,7 +116,7 @@ cdef void convert_native(
     if kind == cnp.NPY_FLOAT16:
         for j in range(n):
             target[j] = from_half(<uint16_t>target[j])
-    elif kind == cnp.NPY_BOOL:
+    elif kind == cnp.NPY_BOOL and not adjacent:
         for j in range(n):
             target[j] = 1.0 if target[j] != 0 else 0.0
 
@@ -188,6 +195,16 @@ cdef void fetch_rows(
             for i in range(block.rows):
                 starts[i] = <const double*>(origin + (row + i) * view.line_stride)
             return
+    if (
+        view.layout == BY_ROWS and view.picks == NULL and block.columns <= SHORT_ROW
+        and view.line_stride == block.columns * storage.step
+    ):
+        # The rows follow each other, so one call converts them all, however short they are.
+        origin += (view.first_row + block.row) * view.line_stride
+        convert(&storage, origin, NULL, block.rows * block.columns, buffer)
+        for i in range(block.rows):
+            starts[i] = buffer + i * block.columns
+        return
     for i in range(block.rows):
         row = stored_row(view, block.row + i)
         if view.picks != NULL and view.layout == BY_ROWS:
@@ -364,3 +381,48 @@ cdef void pack(
         if lanes == ROW_LANES:
             stride = strip_stride(block.columns)
         pack_lines(&lines, lanes == ROW_LANES, 0, packed, stride)
+
+
+cdef double pack_integers(
+    const View* view, Block block, const IntegerTile* tile, double* packed, double* buffer,
+    double* sums,
+) noexcept nogil:
+    """Pack a block's columns for an integer tile, and return their largest magnitude.
+
+    The entries must be whole numbers. The strips are of no use if the result is above the tile's
+    limit, but `sums` is right either way. Small pieces are packed as float64 and then narrowed
+    while they are in cache, which serves every type and layout that `pack` does.
+    """
+    cdef bint down = view.layout != BY_ROWS
+    cdef Py_ssize_t breadth = GROUP if down else block.columns, left, top
+    cdef Py_ssize_t height = piece_rows(breadth), stride = integer_stride(tile, block.rows)
+    cdef double* pieces = buffer + buffer_size(height, breadth)
+    cdef double largest = 0, peak
+    cdef Block piece
+    for left in range(ceil_div(block.columns, breadth)):
+        piece.column = block.column + left * breadth
+        piece.columns = min(breadth, block.columns - left * breadth)
+        for top in range(ceil_div(block.rows, height)):
+            piece.row, piece.rows = block.row + top * height, min(height, block.rows - top * height)
+            pack(view, piece, COLUMN_LANES, pieces, buffer, sums)
+            peak = tile.narrow(
+                pieces, strip_stride(piece.rows), piece.rows, piece.columns,
+                packed + top * height // tile.stacked * loops.width, stride, left * breadth,
+            )
+            largest = max(largest, peak)
+    return largest
+
+
+cdef inline Py_ssize_t piece_rows(Py_ssize_t columns) noexcept nogil:
+    """A multiple of the rows that share a lane of any integer tile."""
+    return min(max(PIECE_ENTRIES // columns // 4, 1) * 4, <Py_ssize_t>MAX_LINES)
+
+
+cdef Py_ssize_t integer_stride(const IntegerTile* tile, Py_ssize_t rows) noexcept nogil:
+    return strip_stride(ceil_div(rows, tile.stacked))
+
+
+cdef Py_ssize_t integer_buffer_size(const View* view, Py_ssize_t columns) noexcept nogil:
+    """The doubles of workspace that `pack_integers` may use for a block of that many columns."""
+    cdef Py_ssize_t breadth = columns if view.layout == BY_ROWS else GROUP
+    return buffer_size(piece_rows(breadth), breadth) + packed_size(breadth, piece_rows(breadth))

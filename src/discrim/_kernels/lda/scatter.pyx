@@ -12,13 +12,14 @@ from discrim._kernels.runtime.arrays cimport (
     data_of, doubles, elements, extent, new_matrix, new_vector, zero_matrix
 )
 from discrim._kernels.runtime.dispatch cimport load_table
-from discrim._kernels.linalg.matmul cimport LOWER, Factor, Product, gemm, mirror_lower, multiply
+from discrim._kernels.linalg.matmul cimport LOWER, Factor, Product, gemm, mirror_lower, multiply_on
 from discrim._kernels.data.pack cimport (
     COLUMN_LANES, ROW_LANES, Lanes, buffer_size, pack, packed_size, read_row, strip_stride
 )
 from discrim._kernels.runtime.pool cimport (
     NO_MEMORY, OK, Status, allocate, ceil_div, check, release, round_up, run_tasks
 )
+from discrim._kernels.simd.integers_table cimport IntegerTile
 from discrim._kernels.simd.products_table cimport MAX_WIDTH, Products
 from discrim._kernels.data.matrix cimport BY_COLUMNS, SEPARATE_COLUMNS, Block, DataMatrix, View
 
@@ -27,6 +28,8 @@ cnp.import_array()
 cdef const Products* loops = <const Products*>load_table("products")
 
 include "means.pxi"
+include "origins.pxi"
+include "integers.pxi"
 
 cdef enum:
     SLAB_ENTRIES = 134217728  # Progress is reported after about this many entries.
@@ -154,36 +157,50 @@ def to_dense(DataMatrix table):
     return dense
 
 
-def accumulate(DataMatrix residuals, bint full, report):
-    """Return the lower triangle of the scatter (or its diagonal alone), and the class sums.
-
-    `residuals` is a table less its anchors, times the square roots of its weights. `report` is
-    None, or is called from time to time with ("rows", done, total).
-    """
-    cdef Py_ssize_t n = residuals.view.rows, p = residuals.view.columns, start = 0
+cdef int add_rows(
+    DataMatrix table, const IntegerTile* tile, cnp.ndarray scatter, cnp.ndarray sums, bint full,
+    report,
+) except -1:
+    cdef Py_ssize_t n = table.view.rows, p = table.view.columns, start = 0
     cdef Py_ssize_t slab = max(SLAB_ENTRIES // p, 4096)
-    cdef cnp.ndarray sums = zero_matrix(residuals.view.classes, residuals.view.centre_stride)
-    cdef cnp.ndarray scatter = zero_matrix(p if full else 1, p if full else round_up(p, MAX_WIDTH))
-    cdef DataMatrix part = residuals
+    cdef DataMatrix part = table
     cdef Product product
     cdef Factor columns
     cdef Status status
     while start < n:
         if n > slab:
-            part = residuals.between(start, start + slab)
+            part = table.between(start, start + slab)
         if full:
             columns = Factor(&part.view, COLUMN_LANES)
             product = Product(
                 columns, columns, 1.0, True, data_of(scatter), p, LOWER, data_of(sums)
             )
             with nogil:
-                status = multiply(product)
+                status = multiply_on(tile, product)
             check(status)
         else:
             run_walk(Walk(&part.view, COLUMN_LANES, 0, data_of(scatter), data_of(sums), NULL))
         start += part.view.rows
         if report is not None:
             report("rows", start, n)
+    return 0
+
+
+def accumulate(DataMatrix residuals, bint full, report):
+    """Return the lower triangle of the scatter (or its diagonal alone), and the class sums.
+
+    `residuals` is a table less its anchors, times the square roots of its weights. `report` is
+    None, or is called from time to time with ("rows", done, total).
+    """
+    cdef const View* view = &residuals.view
+    cdef Py_ssize_t p = view.columns
+    cdef cnp.ndarray sums = zero_matrix(view.classes, view.centre_stride)
+    cdef cnp.ndarray scatter = zero_matrix(p if full else 1, p if full else round_up(p, MAX_WIDTH))
+    cdef const IntegerTile* tile = integer_tile(view) if full else NULL
+    if tile != NULL:
+        add_integer_rows(residuals, tile, scatter, sums, report)
+    else:
+        add_rows(residuals, NULL, scatter, sums, full, report)
     return scatter if full else scatter[0, :p], sums
 
 

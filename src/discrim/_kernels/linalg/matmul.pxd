@@ -1,6 +1,7 @@
 from discrim._kernels.data.pack cimport Lanes
 from discrim._kernels.runtime.pool cimport Status
 from discrim._kernels.data.matrix cimport View
+from discrim._kernels.simd.integers_table cimport IntegerTile
 
 cdef enum Part:
     # Which entries of c are wanted. Others within 8 places of the diagonal may be written too.
@@ -24,6 +25,7 @@ cdef struct Product:
     double* sums  # If a and b are one table's columns: gains its class sums. Or NULL.
 
 cdef Status multiply(Product product) noexcept nogil
+cdef Status multiply_on(const IntegerTile* tile, Product product) noexcept nogil
 cdef Status gemm(
     Py_ssize_t m, Py_ssize_t n, Py_ssize_t k, double alpha,
     const double* a, Py_ssize_t a_row, Py_ssize_t a_column,

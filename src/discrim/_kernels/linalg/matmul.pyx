@@ -10,11 +10,13 @@ from libc.string cimport memset
 from discrim._kernels.runtime.arrays cimport data_of, new_matrix
 from discrim._kernels.runtime.dispatch cimport load_table
 from discrim._kernels.data.pack cimport (
-    COLUMN_LANES, ROW_LANES, Lanes, buffer_size, memory_of, pack, packed_size, strip_stride
+    COLUMN_LANES, ROW_LANES, Lanes, buffer_size, integer_buffer_size, integer_stride, memory_of,
+    pack, pack_integers, packed_size, strip_stride,
 )
 from discrim._kernels.runtime.pool cimport (
     NO_MEMORY, OK, Status, allocate, ceil_div, check, poll, release, round_up, run_tasks
 )
+from discrim._kernels.simd.integers_table cimport IntegerTile
 from discrim._kernels.simd.products_table cimport MAX_WIDTH, Panel, Products
 from discrim._kernels.data.matrix cimport Block, DataMatrix, View, as_matrix, view_doubles
 
@@ -36,6 +38,7 @@ cdef enum:
 
 cdef struct Plan:
     Product product
+    const IntegerTile* tile  # Or NULL.
     Py_ssize_t m, n, k
     bint symmetric          # a and b are the same factor.
     Py_ssize_t block_rows, block_columns, row_blocks, column_blocks
@@ -43,6 +46,18 @@ cdef struct Plan:
     double* partials        # Per part: an m by partial_row matrix, then its class sums.
     Py_ssize_t partial_row, partial_size, sums_size
     bint abandoned
+
+cdef struct Work:
+    # What one task holds from step to step.
+    Block block             # Of c.
+    Block target            # The same, with the padding that may be written.
+    bint shared             # The block is on the diagonal, so one packed operand is both.
+    double* packed_a
+    double* packed_b
+    double* buffer
+    double* c               # The block's first entry.
+    double* sums            # Or NULL.
+    Panel panel
 
 
 cdef inline Py_ssize_t lanes_of(Factor factor) noexcept nogil:
@@ -110,72 +125,124 @@ cdef void cut(Plan* plan) noexcept nogil:
     plan.step_depth = min(plan.part_depth, KC // 2 if max(m, n) <= 128 else KC)
 
 
-cdef void sweep(Panel* panel, Block block, Part part) noexcept nogil:
-    """Run the tiles over a block of c. `panel` comes with the block's operands and origin."""
+cdef inline void sweep(
+    Panel* panel, Block block, Part part, const IntegerTile* tile, double largest
+) noexcept nogil:
+    """Run the tiles over a block of c. `panel` comes with the block's operands and origin.
+
+    `tile` is NULL for float64. Otherwise no product of two entries is above `largest`.
+    """
     cdef const double* a = panel.a
     cdef const double* b = panel.b
     cdef double* c = panel.c
-    cdef Py_ssize_t width = loops.width, chunk, i, first, last, diagonal
-    for chunk in range(ceil_div(block.columns, NC)):
+    cdef Py_ssize_t density = 1 if tile == NULL else 2  # Lanes in the room of a double.
+    cdef Py_ssize_t width = density * loops.width, span = density * NC
+    cdef Py_ssize_t chunk, i, first, last, diagonal
+    for chunk in range(ceil_div(block.columns, span)):
         i = 0
         while i < block.rows:
             panel.rows = min(loops.tile_rows, block.rows - i)
-            first, last = chunk * NC, min((chunk + 1) * NC, block.columns)
+            first, last = chunk * span, min((chunk + 1) * span, block.columns)
             diagonal = block.row + i - block.column
             if part == LOWER:
-                last = min(last, round_up(max(diagonal + panel.rows, 0), width))
+                last = min(last, round_up(max(diagonal + panel.rows, 0), loops.width))
             elif part == UPPER:
                 first = max(first, diagonal // width * width)
             if first < last:
                 panel.columns = last - first
-                panel.a = a + i // width * panel.a_stride
+                panel.a = a + i // width * panel.a_stride + i % width // density
                 panel.b = b + first // width * panel.b_stride
                 panel.c = c + i * panel.c_row + first
-                loops.multiply(panel)
+                if tile == NULL:
+                    loops.multiply(panel)
+                else:
+                    tile.multiply(panel, largest)
             i += panel.rows
 
 
-cdef Status compute(Plan* plan, Block block, Py_ssize_t part, double* scratch) noexcept nogil:
-    cdef Product* product = &plan.product
-    cdef Factor a = product.a, b = product.b
-    cdef bint shared = plan.symmetric and block.row == block.column
-    cdef Py_ssize_t k = part * plan.part_depth, stop = min(k + plan.part_depth, plan.k)
-    cdef double* packed_a = scratch
-    cdef double* packed_b = packed_a + packed_size(block.rows, plan.step_depth)
-    cdef double* buffer = packed_b + packed_size(block.columns, plan.step_depth)
-    cdef double* c = product.c
-    cdef double* sums = product.sums
-    cdef Block target = block
-    cdef Status status
-    cdef Panel panel
-    panel.alpha, panel.accumulate = product.alpha, product.accumulate
-    panel.c_row, panel.c_step = product.c_row, loops.width
-    if plan.parts > 1:
-        c = plan.partials + part * plan.partial_size
-        sums = c + plan.m * plan.partial_row if sums != NULL else NULL
-        panel.c_row, panel.accumulate = plan.partial_row, False
-        target.columns = round_up(block.columns, loops.width)  # Whole vectors fit in a partial.
-
-    while k < stop and not plan.abandoned:
-        panel.depth = min(plan.step_depth, stop - k)
-        panel.a_stride = panel.b_stride = strip_stride(panel.depth)
+cdef inline void float_step(
+    const Plan* plan, Work* work, Py_ssize_t k, Py_ssize_t depth, double* sums
+) noexcept nogil:
+    cdef Factor a = plan.product.a, b = plan.product.b
+    cdef Block block = work.block
+    cdef Panel* panel = &work.panel
+    pack(
+        b.view, block_of(b, block.column, block.columns, k, depth), b.lanes, work.packed_b,
+        work.buffer, sums,
+    )
+    if not work.shared:
         pack(
-            b.view, block_of(b, block.column, block.columns, k, panel.depth), b.lanes,
-            packed_b, buffer, sums if shared else NULL,
+            a.view, block_of(a, block.row, block.rows, k, depth), a.lanes, work.packed_a,
+            work.buffer, NULL,
         )
-        if not shared:
-            pack(
-                a.view, block_of(a, block.row, block.rows, k, panel.depth), a.lanes,
-                packed_a, buffer, NULL,
-            )
-        k += panel.depth
-        panel.a, panel.b = packed_b if shared else packed_a, packed_b
-        panel.c = c + block.row * panel.c_row + block.column
-        panel.ahead, panel.ahead_end = memory_of(
-            b.view, block_of(b, block.column, block.columns, k, panel.depth if b.lanes else 0)
+    panel.a, panel.b, panel.c, panel.depth = work.packed_a, work.packed_b, work.c, depth
+    panel.a_stride = panel.b_stride = strip_stride(depth)
+    panel.ahead, panel.ahead_end = memory_of(
+        b.view, block_of(b, block.column, block.columns, k + depth, depth if b.lanes else 0)
+    )
+    sweep(panel, work.target, plan.product.part, NULL, 0)
+
+
+cdef bint integer_step(const Plan* plan, Work* work, Py_ssize_t k, Py_ssize_t depth) noexcept nogil:
+    """Add the class sums; then the products, unless an entry is too large. Return which."""
+    cdef const IntegerTile* tile = plan.tile
+    cdef const View* view = plan.product.a.view
+    cdef Block block = work.block
+    cdef Panel* panel = &work.panel
+    cdef double largest_a, largest_b
+    largest_a = largest_b = pack_integers(
+        view, Block(k, depth, block.column, block.columns), tile, work.packed_b, work.buffer,
+        work.sums,
+    )
+    if not work.shared:
+        largest_a = pack_integers(
+            view, Block(k, depth, block.row, block.rows), tile, work.packed_a, work.buffer, NULL
         )
-        sweep(&panel, target, product.part)
-        panel.accumulate = True
+    if max(largest_a, largest_b) > tile.limit:
+        return False
+    panel.a, panel.b, panel.c = work.packed_a, work.packed_b, work.c
+    panel.depth = ceil_div(depth, tile.stacked)
+    panel.a_stride = panel.b_stride = integer_stride(tile, depth)
+    sweep(panel, work.target, plan.product.part, tile, largest_a * (largest_b + tile.bias))
+    return True
+
+
+cdef Work set_up(const Plan* plan, Block block, Py_ssize_t part, double* scratch) noexcept nogil:
+    cdef const Product* product = &plan.product
+    cdef Work work
+    work.block = work.target = block
+    work.shared = plan.symmetric and block.row == block.column
+    work.packed_b = scratch + packed_size(block.rows, plan.step_depth)
+    work.packed_a = work.packed_b if work.shared else scratch
+    work.buffer = work.packed_b + packed_size(block.columns, plan.step_depth)
+    work.c, work.sums = product.c, product.sums if work.shared else NULL
+    work.panel.alpha, work.panel.accumulate = product.alpha, product.accumulate
+    work.panel.c_row, work.panel.c_step = product.c_row, loops.width
+    if plan.parts > 1:
+        work.c = plan.partials + part * plan.partial_size
+        work.sums = work.c + plan.m * plan.partial_row if work.sums != NULL else NULL
+        work.panel.c_row, work.panel.accumulate = plan.partial_row, False
+        work.target.columns = round_up(block.columns, loops.width)  # They fit in a partial.
+    work.c += block.row * work.panel.c_row + block.column
+    return work
+
+
+cdef Status compute(Plan* plan, Block block, Py_ssize_t part, double* scratch) noexcept nogil:
+    cdef Py_ssize_t k = part * plan.part_depth, stop = min(k + plan.part_depth, plan.k), depth
+    cdef Py_ssize_t summed = k  # The class sums have the rows before this one.
+    cdef Work work = set_up(plan, block, part, scratch)
+    cdef bint narrow = plan.tile != NULL
+    cdef Status status
+    while k < stop and not plan.abandoned:
+        if narrow:
+            # One large entry suggests more, so the rest of the task then stays with float64.
+            depth = min(plan.tile.stacked * plan.step_depth, stop - k)
+            narrow, summed = integer_step(plan, &work, k, depth), k + depth
+        if not narrow:
+            depth = min(plan.step_depth, stop - k)
+            float_step(plan, &work, k, depth, work.sums if k >= summed else NULL)
+        work.panel.accumulate = True
+        k += depth
         if k < stop:
             status = poll()
             if status != OK:
@@ -203,10 +270,13 @@ cdef Status run_block(void* job, Py_ssize_t index) noexcept nogil:
         return OK
 
     side = max(block.rows, block.columns)
-    size = (
-        packed_size(block.rows, plan.step_depth) + packed_size(block.columns, plan.step_depth)
-        + max(buffer_size(side, plan.step_depth), buffer_size(plan.step_depth, side))
-    )
+    size = max(buffer_size(side, plan.step_depth), buffer_size(plan.step_depth, side))
+    if plan.tile != NULL:
+        size = max(
+            size, integer_buffer_size(plan.product.a.view, block.rows),
+            integer_buffer_size(plan.product.a.view, block.columns),
+        )
+    size += packed_size(block.rows, plan.step_depth) + packed_size(block.columns, plan.step_depth)
     if size <= STACK_DOUBLES:
         return compute(plan, block, index % plan.parts, stack)
     scratch = allocate(size)
@@ -240,11 +310,19 @@ cdef void add_parts(Plan* plan) noexcept nogil:
 
 
 cdef Status multiply(Product product) noexcept nogil:
+    return multiply_on(NULL, product)
+
+
+cdef Status multiply_on(const IntegerTile* tile, Product product) noexcept nogil:
+    """As `multiply`, on an integer tile wherever the entries fit it, or on float64 if it is NULL.
+
+    With a tile, a and b are the columns of one table of whole numbers, and alpha is 1.
+    """
     cdef const View* view = product.a.view
     cdef Status status
     cdef Py_ssize_t i
     cdef Plan plan
-    plan.product, plan.partials, plan.abandoned = product, NULL, False
+    plan.product, plan.tile, plan.partials, plan.abandoned = product, tile, NULL, False
     plan.m, plan.n, plan.k = lanes_of(product.a), lanes_of(product.b), depth_of(product.a)
     if plan.m <= 0 or plan.n <= 0 or plan.k <= 0:
         if plan.n > 0 and not product.accumulate:

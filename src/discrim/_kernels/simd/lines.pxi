@@ -5,12 +5,6 @@ cdef enum:
     CHAINS = 4  # Independent sums, to cover the latency of an addition.
 
 
-cdef void widen(const float* source, double* target, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t j
-    for j in range(n):
-        target[j] = source[j]
-
-
 cdef double dot(const double* x, const double* y, Py_ssize_t n) noexcept nogil:
     cdef vec[CHAINS] sums
     cdef Py_ssize_t j = 0

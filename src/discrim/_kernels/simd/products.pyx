@@ -6,6 +6,7 @@ from discrim._kernels.simd.vector cimport WIDTH
 
 include "tile.pxi"
 include "pack.pxi"
+include "widen.pxi"
 include "lines.pxi"
 include "strips.pxi"
 
@@ -16,6 +17,8 @@ cdef Products loops = Products(
     pack_along=pack_along,
     pack_across=pack_across,
     widen=widen,
+    widen_integers=widen_integers,
+    widen_flags=widen_flags,
     dot=dot,
     combine=combine,
     add_squares=add_squares,

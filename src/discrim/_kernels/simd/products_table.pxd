@@ -4,7 +4,7 @@
 # columns of the matrix) to some depth: entry (lane l, depth k) is at
 #     packed[(l // width) * stride + k * width + l % width].
 # Lanes past the matrix's edge are zero. Both factors of a product have this one form.
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint8_t
 
 cdef enum:
     MAX_WIDTH = 8  # Packing may read this many doubles past the end of a line.
@@ -52,6 +52,10 @@ cdef struct Products:
 
     # On plain arrays.
     void (*widen)(const float* source, double* target, Py_ssize_t n) noexcept nogil
+    void (*widen_integers)(
+        const void* source, int size, bint has_sign, double* target, Py_ssize_t n
+    ) noexcept nogil
+    void (*widen_flags)(const uint8_t* source, double* target, Py_ssize_t n) noexcept nogil
     double (*dot)(const double* x, const double* y, Py_ssize_t n) noexcept nogil
     void (*combine)(
         double* y, Py_ssize_t n, const double* factors, const double** lines, Py_ssize_t count

@@ -3,7 +3,8 @@ from libc.math cimport fabs
 
 from discrim._kernels.simd.rows_table cimport NARROW, SIDE, Rows, row, some
 from discrim._kernels.simd.vector cimport (
-    HIGH_LANES, LOW_LANES, WIDTH, ZERO, bits, load, prefetch, select, shuffle, store, total, vec
+    HIGH_LANES, LOW_LANES, WIDTH, ZERO, bits, load, magnitude, prefetch, select, shuffle, store,
+    total, vec,
 )
 
 
@@ -231,10 +232,6 @@ cdef double mix(double a, const double* x, double b, double* y, Py_ssize_t n) no
         y[j] = a * x[j] + b * y[j]
         rest += y[j] * y[j]
     return total(even + odd) + rest
-
-
-cdef inline vec magnitude(vec x) noexcept nogil:
-    return <vec>(<bits>x & ~<bits>(-ZERO))
 
 
 cdef inline double largest_of(const double* x, Py_ssize_t n) noexcept nogil:

@@ -1,4 +1,6 @@
 /* The vector type of one instruction set. The build sets WIDTH, the number of lanes. */
+#pragma once
+
 typedef double vec __attribute__((vector_size(8 * WIDTH), aligned(8), may_alias));
 typedef long long bits __attribute__((vector_size(8 * WIDTH), aligned(8), may_alias));
 static const vec ZERO = {0};

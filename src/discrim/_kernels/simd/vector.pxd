@@ -30,6 +30,10 @@ cdef inline vec select(bits mask, vec chosen, vec otherwise) noexcept nogil:
     return <vec>((mask & <bits>chosen) | (~mask & <bits>otherwise))
 
 
+cdef inline vec magnitude(vec x) noexcept nogil:
+    return <vec>(<bits>x & ~<bits>(-ZERO))
+
+
 cdef inline bits first_lanes(Py_ssize_t count) noexcept nogil:
     cdef double[8] lane = [0, 1, 2, 3, 4, 5, 6, 7]
     return <bits>(load(lane) < splat(count))

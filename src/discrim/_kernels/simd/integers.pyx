@@ -1,0 +1,22 @@
+"""The vector loops under the exact scatter of small integers."""
+from cpython.pycapsule cimport PyCapsule_New
+
+from discrim._kernels.simd.integers_table cimport IntegerTile, IntegerTiles
+from discrim._kernels.simd.vector cimport WIDTH
+
+cdef extern from "cpu.h":
+    bint has_vnni(int width)
+
+include "narrow.pxi"
+include "integer_tile.pxi"
+
+# Larger words would overflow the 32-bit sums so soon that float64 is as fast.
+cdef double WORD_LIMIT = 8191
+
+cdef IntegerTiles tiles = IntegerTiles(
+    words=IntegerTile(2, WORD_LIMIT, 0, narrow_to_words, multiply_words),
+    has_vnni=has_vnni(WIDTH),
+    vnni_words=IntegerTile(2, WORD_LIMIT, 0, narrow_to_words, multiply_vnni_words),
+    vnni_bytes=IntegerTile(4, 128, 128, narrow_to_bytes, multiply_vnni_bytes),
+)
+table = PyCapsule_New(&tiles, NULL, NULL)

@@ -1,0 +1,26 @@
+# What simd/integers.pyx exports for each instruction set.
+#
+# An integer strip has the form of a float64 one (see products_table.pxd), with twice the lanes,
+# of 32 bits each. A lane stacks several consecutive rows of one column: two as 16-bit *words*, or
+# four as bytes. One instruction multiplies two such lanes row by row and adds up the products.
+# Pointers and strides still count doubles, so that the same loops can walk either form.
+from discrim._kernels.simd.products_table cimport Panel
+
+cdef struct IntegerTile:
+    Py_ssize_t stacked  # Rows in a lane.
+    double limit        # The largest magnitude of an entry.
+    double bias         # The tile computes a' (b + bias).
+
+    # Turn float64 strips into the lanes from `first_column` on. Return the largest magnitude.
+    double (*narrow)(
+        const double* strips, Py_ssize_t strip_stride, Py_ssize_t rows, Py_ssize_t columns,
+        double* packed, Py_ssize_t packed_stride, Py_ssize_t first_column,
+    ) noexcept nogil
+    # As `Products.multiply` with an alpha of 1. No product of two entries is above `largest`.
+    void (*multiply)(Panel* panel, double largest) noexcept nogil
+
+cdef struct IntegerTiles:
+    IntegerTile words
+    bint has_vnni  # If not, the two below must not be used.
+    IntegerTile vnni_words
+    IntegerTile vnni_bytes  # Its entries are from -128 to 127.
