@@ -1,4 +1,4 @@
-"""Each way in which a matrix can be held, as a function from an array to the kernels' view of it."""
+"""Each way in which a matrix can be held, as a function from an array to a view of it."""
 
 import numpy as np
 

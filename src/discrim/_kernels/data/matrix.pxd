@@ -53,6 +53,7 @@ cdef class DataMatrix:
 
 
 cdef DataMatrix as_matrix(object source)
+cdef object class_totals(const View* view)
 cdef View view_doubles(
     const double* data, Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t row_step,
     Py_ssize_t column_step,
@@ -61,3 +62,12 @@ cdef View view_doubles(
 
 cdef inline Py_ssize_t stored_row(const View* view, Py_ssize_t row) noexcept nogil:
     return view.first_row + row if view.picks == NULL else view.picks[row]
+
+
+cdef inline double scale_of(const View* view, Py_ssize_t column) noexcept nogil:
+    return 1.0 if view.scales == NULL else view.scales[column]
+
+
+cdef inline double root_weight(const View* view, Py_ssize_t row) noexcept nogil:
+    """The factor of a row. In a scatter, that is the square root of its weight."""
+    return 1.0 if view.weights == NULL else view.weights[row]

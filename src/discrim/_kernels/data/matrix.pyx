@@ -71,6 +71,16 @@ cdef DataMatrix as_matrix(object source):
     return source if type(source) is DataMatrix else DataMatrix.of_array(source)
 
 
+cdef object class_totals(const View* view):
+    """The weight of each class of a view that has codes."""
+    cdef cnp.ndarray totals = zero_matrix(1, view.classes)
+    cdef double* total = data_of(totals)
+    cdef Py_ssize_t i
+    for i in range(view.rows):
+        total[view.codes[i]] += root_weight(view, i) * root_weight(view, i)
+    return totals
+
+
 cdef cnp.ndarray padded(object array, Py_ssize_t rows, Py_ssize_t columns):
     """Copy an array into rows that end on a whole vector, with one more vector to spare."""
     cdef const double* source = doubles(array, rows * columns)

@@ -3,19 +3,10 @@
 cimport numpy as cnp
 from libc.string cimport memcmp
 
-from discrim._kernels.data.matrix cimport View
+from discrim._kernels.data.matrix cimport View, class_totals, scale_of
 from discrim._kernels.linalg.matmul cimport LOWER, gemm
-from discrim._kernels.runtime.arrays cimport data_of, new_matrix, zero_matrix
+from discrim._kernels.runtime.arrays cimport data_of, new_matrix
 from discrim._kernels.runtime.pool cimport Status, check
-
-
-cdef cnp.ndarray class_totals(const View* view):
-    cdef cnp.ndarray totals = zero_matrix(1, view.classes)
-    cdef double* total = data_of(totals)
-    cdef Py_ssize_t i
-    for i in range(view.rows):
-        total[view.codes[i]] += 1.0 if view.weights == NULL else view.weights[i] * view.weights[i]
-    return totals
 
 
 cdef int move_origins(const View* old, const View* new, double* scatter, double* sums) except -1:
@@ -42,7 +33,7 @@ cdef int move_origins(const View* old, const View* new, double* scatter, double*
     for k in classes:
         for j in range(p):
             step = new.centres[k * stride + j] - old.centres[k * stride + j]
-            step *= 1.0 if new.scales == NULL else new.scales[j]
+            step *= scale_of(new, j)
             left[moved * p + j], right[moved * p + j] = step, sums[k * stride + j]
             sums[k * stride + j] -= data_of(totals)[k] * step
             left[(moved + 1) * p + j], right[(moved + 1) * p + j] = sums[k * stride + j], step

@@ -21,7 +21,9 @@ from discrim._kernels.runtime.pool cimport (
 )
 from discrim._kernels.simd.integers_table cimport IntegerTile
 from discrim._kernels.simd.products_table cimport MAX_WIDTH, Products
-from discrim._kernels.data.matrix cimport BY_COLUMNS, SEPARATE_COLUMNS, Block, DataMatrix, View
+from discrim._kernels.data.matrix cimport (
+    BY_COLUMNS, SEPARATE_COLUMNS, SPARSE_ROWS, Block, DataMatrix, View
+)
 
 cnp.import_array()
 
@@ -186,6 +188,21 @@ cdef int add_rows(
     return 0
 
 
+cdef bint add_sparse_rows(
+    DataMatrix residuals, cnp.ndarray scatter, cnp.ndarray sums, report
+) except -1:
+    """Return False, with nothing done, unless the rows are sparse enough to gain by it."""
+    cdef const View* view = &residuals.view
+    if view.layout != SPARSE_ROWS or view.codes == NULL:
+        return False
+    from discrim._kernels.lda import sparse_scatter  # On first use, to keep the import short.
+
+    cdef DataMatrix measured = sparse_scatter.add_rows(residuals, scatter, sums, report)
+    if measured is not None:
+        move_origins(&measured.view, view, data_of(scatter), data_of(sums))
+    return measured is not None
+
+
 def accumulate(DataMatrix residuals, bint full, report):
     """Return the lower triangle of the scatter (or its diagonal alone), and the class sums.
 
@@ -199,7 +216,7 @@ def accumulate(DataMatrix residuals, bint full, report):
     cdef const IntegerTile* tile = integer_tile(view) if full else NULL
     if tile != NULL:
         add_integer_rows(residuals, tile, scatter, sums, report)
-    else:
+    elif not (full and add_sparse_rows(residuals, scatter, sums, report)):
         add_rows(residuals, NULL, scatter, sums, full, report)
     return scatter if full else scatter[0, :p], sums
 
