@@ -179,6 +179,30 @@ def test_scores(classes, layout):
         assert_close(run(scorer, table, scores.VALUES, offsets), expected, 1e-13)
 
 
+@pytest.mark.parametrize("classes", [1, 2, 9, 40])
+@pytest.mark.parametrize("p", [111, 112, 113, 224, 448, 449, 784, 9000])
+def test_one_long_row_gets_the_bits_of_a_block(p, classes):
+    table, offsets = DataMatrix.of_array(rng.normal(size=(3, p))), np.zeros(classes + 1)
+    scorer = scores.Scorer.linear(rng.normal(size=p), rng.normal(size=(classes, p)), True)
+    alone = run(scorer, table.between(2, 3), scores.VALUES, offsets)
+    assert np.array_equal(alone, run(scorer, table, scores.VALUES, offsets)[2:])
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i2"])
+@pytest.mark.parametrize("p", range(1, 10))
+def test_labels_of_short_rows(p, dtype):
+    """Whole numbers make exact ties, which the first class wins. Any 8 bytes serve as a label."""
+    X, centre = rng.integers(-2, 3, (1003, p)).astype(dtype), rng.integers(-2, 3, p) / 1
+    weights, offsets = rng.integers(-2, 3, (3, p)) / 1, np.array([0.0, 1.0, -1.0])
+    winners = ((X - centre) @ weights.T + offsets).argmax(axis=1)
+    scorer = scores.Scorer.linear(centre, weights, False)
+    for names in ([-1, 2**63 - 1, 5], [-0.0, 0.5, np.inf], ["ab", "c", ""], ["abc", "d", "e"]):
+        names = np.array(names)
+        for layout in ("rows", "columns", "picked rows"):
+            found, _ = scorer.run(LAYOUTS[layout](X), scores.LABELS, 1.0, offsets, 0.0, names, None)
+            assert found.tobytes() == names[winners].tobytes()
+
+
 def test_exponential_is_accurate_down_to_underflow():
     gaps = -np.concatenate([np.linspace(40, 750, 1500), [1e300]])
     table = DataMatrix.of_array(np.column_stack([np.zeros(len(gaps)), gaps]))

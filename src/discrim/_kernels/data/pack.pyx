@@ -2,7 +2,7 @@
 cimport numpy as cnp
 from libc.math cimport INFINITY, NAN, ldexp
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from discrim._kernels.runtime.dispatch cimport load_table
 from discrim._kernels.runtime.pool cimport ceil_div, round_up, stride_for
@@ -19,6 +19,7 @@ cdef const Products* loops = <const Products*>load_table("products")
 
 cdef enum:
     GROUP = 24  # Lines converted at a time: a multiple of every width, and few enough for cache.
+    LONG_GROUP = 8 * GROUP  # The same for rows of one vector or less.
     AHEAD = 512  # Entries between the one being packed and the one being fetched.
     SHORT_ROW = 40  # Longer ones repay a call each, and then start on a whole vector.
     PIECE_ENTRIES = 2000  # Packed as float64 at a time, on their way to an integer tile.
@@ -60,8 +61,7 @@ cdef inline void cast(
         for j in range(n):
             target[j] = (<const number*>(<const char*>source + picks[j] * step))[0]
     elif number is double and step == sizeof(double):
-        for j in range(n):
-            target[j] = source[j]
+        memcpy(target, source, n * sizeof(double))
     else:
         for j in range(n):
             target[j] = (<const number*>(<const char*>source + j * step))[0]
@@ -319,17 +319,18 @@ cdef void pack_by_rows(
     const View* view, Block block, Lanes lanes, double* packed, double* buffer, double* sums
 ) noexcept nogil:
     cdef Py_ssize_t stride = strip_stride(block.columns if lanes == ROW_LANES else block.rows)
-    cdef const double* starts[GROUP]
+    cdef const double* starts[LONG_GROUP]
+    cdef Py_ssize_t count = LONG_GROUP if block.columns <= MAX_WIDTH else GROUP
     cdef Block group = block
     cdef Py_ssize_t first = 0, ahead = lookahead(view, block.rows, block.columns)
     cdef Lines lines
     while first < block.rows:
-        group.row, group.rows = block.row + first, min(<Py_ssize_t>GROUP, block.rows - first)
+        group.row, group.rows = block.row + first, min(count, block.rows - first)
         fetch_rows(view, group, starts, buffer)
         lines = row_lines(view, group, starts, loops.width, sums)
         lines.ahead = ahead
         pack_lines(&lines, lanes == ROW_LANES, first, packed, stride)
-        first += GROUP
+        first += count
 
 
 cdef void pack_by_columns(
@@ -404,6 +405,8 @@ cdef double pack_integers(
         piece.columns = min(breadth, block.columns - left * breadth)
         for top in range(ceil_div(block.rows, height)):
             piece.row, piece.rows = block.row + top * height, min(height, block.rows - top * height)
+            if not down:
+                fetch_later_rows(view, piece)
             pack(view, piece, COLUMN_LANES, pieces, buffer, sums)
             peak = tile.narrow(
                 pieces, strip_stride(piece.rows), piece.rows, piece.columns,
@@ -411,6 +414,16 @@ cdef double pack_integers(
             )
             largest = max(largest, peak)
     return largest
+
+
+cdef inline void fetch_later_rows(const View* view, Block piece) noexcept nogil:
+    """Fetch the next piece, unless its rows are so close that the processor guesses them."""
+    cdef const char* origin = view.storage.data + piece.column * view.storage.step
+    cdef Py_ssize_t size = piece.columns * view.storage.size, i
+    if view.picks == NULL and view.line_stride <= size:
+        return
+    for i in range(piece.row + piece.rows, min(piece.row + 2 * piece.rows, view.rows)):
+        fetch_early(origin + stored_row(view, i) * view.line_stride, size)
 
 
 cdef inline Py_ssize_t piece_rows(Py_ssize_t columns) noexcept nogil:

@@ -220,7 +220,12 @@ cdef void finish_strip(
 
 cdef void score_rows(Job* job, Py_ssize_t row, Py_ssize_t stop, Scratch scratch) noexcept nogil:
     cdef const Rule* rule = job.rule
-    cdef Py_ssize_t width = loops.width, stride = strip_stride(rule.scores), s
+    cdef Py_ssize_t width = loops.width, stride = strip_stride(rule.scores), whole, s
+    # With few columns and classes, a call for each strip would be most of the work.
+    cdef bint only_labels = (
+        job.label_size == 8 and <size_t>job.labels % 8 == 0 and job.close == NULL
+        and not job.gains.count
+    )
     cdef Block block
     cdef Panel panel
     panel.b = scratch.packed
@@ -235,9 +240,20 @@ cdef void score_rows(Job* job, Py_ssize_t row, Py_ssize_t stop, Scratch scratch)
             linear_scores(job, block, scratch, &panel)
         else:
             pack(&job.view, block, ROW_LANES, scratch.scores, scratch.buffer, NULL)
-        for s in range(panel.columns // width):
+        whole = block.rows // width if only_labels else 0
+        if whole and not loops.pick_labels(
+            scratch.scores, whole, stride, rule.scores, job.factor, job.offsets,
+            <const int64_t*>job.labels, <int64_t*>job.result + row,
+        ):
+            job.finite = False
+        for s in range(whole, panel.columns // width):
             finish_strip(job, scratch.scores + s * stride, scratch.mapped, row + s * width, stop)
         row += block.rows
+
+
+cdef inline double* workspace(Py_ssize_t size, double* stack) noexcept nogil:
+    """The first cache line of `stack`; or, above STACK_DOUBLES, memory to release, or NULL."""
+    return allocate(size) if size > STACK_DOUBLES else <double*>round_up(<Py_ssize_t>stack, 64)
 
 
 cdef Status run_task(void* argument, Py_ssize_t index) noexcept nogil:
@@ -248,11 +264,9 @@ cdef Status run_task(void* argument, Py_ssize_t index) noexcept nogil:
     cdef Py_ssize_t scores = packed_size(rows, job.rule.scores)
     cdef Py_ssize_t size = packed + mapped + scores + buffer_size(rows, job.step_columns)
     cdef double[STACK_DOUBLES + MAX_WIDTH] stack
-    cdef double* memory = <double*>round_up(<Py_ssize_t>&stack[0], 64)
-    if size > STACK_DOUBLES:
-        memory = allocate(size)
-        if memory == NULL:
-            return NO_MEMORY
+    cdef double* memory = workspace(size, stack)
+    if memory == NULL:
+        return NO_MEMORY
     score_rows(
         job, start, min(start + job.task_rows, job.view.rows),
         Scratch(
@@ -267,33 +281,27 @@ cdef Status run_task(void* argument, Py_ssize_t index) noexcept nogil:
 cdef Status score_one_row(Job* job) noexcept nogil:
     """Make the scores the lanes. The sums run in the order of a block's, and get the same bits."""
     cdef const Rule* rule = job.rule
-    cdef Py_ssize_t p = rule.columns, width = loops.width, column = 0, j
+    cdef Py_ssize_t p = rule.columns, width = loops.width, j
     cdef Py_ssize_t size = round_up(rule.scores + 1, width) * width
-    cdef double[KC * MAX_WIDTH] centred
-    cdef double* strip = allocate(2 * size + p)
-    cdef Panel panel
+    cdef double[STACK_DOUBLES + MAX_WIDTH] stack
+    cdef double* strip = workspace(2 * size + p, stack)
+    cdef double minus_one = -1
     if strip == NULL:
         return NO_MEMORY
     cdef double* scores = strip + size
     cdef double* row = scores + size
     read_row(&job.view, 0, row)
-    memset(strip, 0, (size + 1) * sizeof(double))
-    panel = Panel(
-        rows=1, columns=round_up(rule.maps.rows, width), depth=0, a=&centred[0], a_stride=0,
-        b=NULL, b_stride=strip_stride(p), c=scores + rule.leading_zero, c_row=0, c_step=width,
-        alpha=1.0, accumulate=False, ahead=<const char*>row, ahead_end=<const char*>row,
+    loops.combine(row, p, &minus_one, <const double**>&rule.centre, 1)
+    memset(strip, 0, (size + round_up(rule.maps.rows, width) + 1) * sizeof(double))
+    loops.one_row(
+        row, p, KC, rule.maps.packed, ceil_div(rule.maps.rows, width), strip_stride(p),
+        scores + rule.leading_zero,
     )
-    while column < p:
-        panel.depth, panel.b = min(<Py_ssize_t>KC, p - column), rule.maps.packed + column * width
-        for j in range(panel.depth):
-            centred[j * width] = row[column + j] - rule.centre[column + j]
-        loops.multiply(&panel)
-        panel.accumulate = True
-        column += KC
     for j in range(rule.scores):
         strip[j * width] = scores[j]
     finish_strip(job, strip, scores, 0, 1)
-    release(strip)
+    if 2 * size + p > STACK_DOUBLES:
+        release(strip)
     return OK
 
 

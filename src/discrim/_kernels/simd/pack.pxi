@@ -130,11 +130,37 @@ cdef inline void across(Lines lines, double* packed, Py_ssize_t stride, int step
         across_strip(&lines, first, lines.count - first, packed, steps)
 
 
+cdef inline void across_short(Lines lines, double* packed, Py_ssize_t stride) noexcept nogil:
+    """Whole strips of lines that share a centre and fill at most half a vector.
+
+    The compiler drops the half of the transposition whose results are never stored.
+    """
+    cdef vec[8] square
+    cdef Py_ssize_t _s
+    cdef int i
+    for _s in range(lines.count // WIDTH):
+        for i in range(WIDTH):
+            square[i] = load(lines.starts[i])
+            if i % 2 == 0:
+                prefetch(lines.starts[i] + lines.ahead, 0, 2)
+        transpose(square)
+        for i in range(WIDTH // 2):
+            if i < lines.length:
+                store(packed + i * WIDTH, square[i] - lines.centres[i])
+        lines.starts += WIDTH
+        packed += stride
+
+
 cdef void pack_across(const Lines* lines, double* packed, Py_ssize_t stride) noexcept nogil:
     cdef int steps = steps_of(lines)
     cdef Lines one_class = lines[0]
     if steps == 0:
         across(lines[0], packed, stride, 0)
+    elif (
+        steps == CENTRE and lines.codes == NULL and lines.length <= WIDTH // 2
+        and lines.count % WIDTH == 0
+    ):
+        across_short(lines[0], packed, stride)
     elif steps == CENTRE and lines.codes == NULL:
         one_class.codes = NULL  # Tells the compiler that all lines share one centre.
         across(one_class, packed, stride, CENTRE)

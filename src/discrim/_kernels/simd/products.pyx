@@ -5,6 +5,7 @@ from discrim._kernels.simd.products_table cimport Products
 from discrim._kernels.simd.vector cimport WIDTH
 
 include "tile.pxi"
+include "one_row.pxi"
 include "pack.pxi"
 include "widen.pxi"
 include "lines.pxi"
@@ -19,11 +20,13 @@ cdef Products loops = Products(
     widen=widen,
     widen_integers=widen_integers,
     widen_flags=widen_flags,
+    one_row=one_row,
     dot=dot,
     combine=combine,
     add_squares=add_squares,
     rescale=rescale,
     argmax=argmax,
+    pick_labels=pick_labels,
     softmax=softmax,
     unpack=unpack,
 )

@@ -4,7 +4,7 @@
 # columns of the matrix) to some depth: entry (lane l, depth k) is at
 #     packed[(l // width) * stride + k * width + l % width].
 # Lanes past the matrix's edge are zero. Both factors of a product have this one form.
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 cdef enum:
     MAX_WIDTH = 8  # Packing may read this many doubles past the end of a line.
@@ -46,6 +46,10 @@ cdef struct Products:
     Py_ssize_t tile_rows      # MR, a multiple of the width.
 
     void (*multiply)(Panel* panel) noexcept nogil
+    void (*one_row)(
+        const double* row, Py_ssize_t depth, Py_ssize_t run, const double* strips,
+        Py_ssize_t count, Py_ssize_t stride, double* products,
+    ) noexcept nogil
     # The lanes are positions along the lines, or the lines themselves.
     void (*pack_along)(const Lines* lines, double* packed, Py_ssize_t stride) noexcept nogil
     void (*pack_across)(const Lines* lines, double* packed, Py_ssize_t stride) noexcept nogil
@@ -70,6 +74,10 @@ cdef struct Products:
     ) noexcept nogil
     void (*argmax)(
         const double* strip, Py_ssize_t depth, double* winners, double* margins
+    ) noexcept nogil
+    bint (*pick_labels)(
+        double* strips, Py_ssize_t count, Py_ssize_t stride, Py_ssize_t depth, double factor,
+        const double* offsets, const int64_t* labels, int64_t* picked,
     ) noexcept nogil
     void (*softmax)(double* strip, Py_ssize_t depth, bint logarithm) noexcept nogil
     void (*unpack)(

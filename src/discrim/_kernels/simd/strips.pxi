@@ -1,5 +1,6 @@
 # Loops over one strip of scores. Each lane is an observation, so nothing crosses lanes.
 from libc.math cimport INFINITY, log1p
+from libc.stdint cimport int64_t
 
 from discrim._kernels.simd.vector cimport (
     WIDTH, ZERO, bits, load, select, splat, store, total, transpose, vec
@@ -22,35 +23,66 @@ cdef void add_squares(
     store(totals, load(totals) + (even + odd))
 
 
+cdef inline vec rescale_strip(
+    double* strip, Py_ssize_t depth, double factor, const double* offsets, vec probe
+) noexcept nogil:
+    """Return `probe`, with NaN in the lanes that were not finite."""
+    cdef vec value
+    cdef Py_ssize_t k
+    for k in range(depth):
+        value = load(strip + k * WIDTH)
+        probe = <vec>(<bits>probe | <bits>(value - value))
+        store(strip + k * WIDTH, factor * value + offsets[k])
+    return probe
+
+
 cdef bint rescale(
     double* strip, Py_ssize_t depth, double factor, const double* offsets
 ) noexcept nogil:
     """strip[k] = factor * strip[k] + offsets[k]. Return whether the strip was finite."""
-    cdef vec probe = ZERO, value
+    return total(rescale_strip(strip, depth, factor, offsets, ZERO)) == 0
+
+
+cdef inline bits name_of(const int64_t* labels, Py_ssize_t k, bint labelled) noexcept nogil:
+    return <bits>ZERO + labels[k] if labelled else <bits>splat(k)
+
+
+cdef inline vec find_winners(
+    const double* strip, Py_ssize_t depth, const int64_t* labels, bint labelled, double* winners
+) noexcept nogil:
+    """Store the label, or else the place, of each lane's first maximum. Return their leads."""
+    cdef vec best = load(strip), second = splat(-INFINITY), value
+    cdef vec winner = <vec>name_of(labels, 0, labelled)
+    cdef bits better
     cdef Py_ssize_t k
-    for k in range(depth):
+    for k in range(1, depth):
         value = load(strip + k * WIDTH)
-        probe = <vec>(<bits>probe | <bits>(value - value))  # NaN, unless the value is finite.
-        store(strip + k * WIDTH, factor * value + offsets[k])
-    return total(probe) == 0
+        better = <bits>(value > best)
+        second = select(better, best, select(<bits>(value > second), value, second))
+        best = select(better, value, best)
+        winner = select(better, <vec>name_of(labels, k, labelled), winner)
+    store(winners, winner)
+    return best - second
 
 
 cdef void argmax(
     const double* strip, Py_ssize_t depth, double* winners, double* margins
 ) noexcept nogil:
     """Find each lane's first maximum, and its lead over the runner-up."""
-    cdef vec best = load(strip), second = splat(-INFINITY), winner = ZERO, index = ZERO, value
-    cdef bits better
-    cdef Py_ssize_t k
-    for k in range(1, depth):
-        value = load(strip + k * WIDTH)
-        index = index + 1.0
-        better = <bits>(value > best)
-        second = select(better, best, select(<bits>(value > second), value, second))
-        best = select(better, value, best)
-        winner = select(better, index, winner)
-    store(winners, winner)
-    store(margins, best - second)
+    store(margins, find_winners(strip, depth, NULL, False, winners))
+
+
+cdef bint pick_labels(
+    double* strips, Py_ssize_t count, Py_ssize_t stride, Py_ssize_t depth, double factor,
+    const double* offsets, const int64_t* labels, int64_t* picked,
+) noexcept nogil:
+    """`rescale` some strips, and write the 8-byte label of each lane's first maximum."""
+    cdef vec probe = ZERO
+    cdef Py_ssize_t s
+    for s in range(count):
+        probe = rescale_strip(strips + s * stride, depth, factor, offsets, probe)
+        find_winners(strips + s * stride, depth, labels, True, <double*>picked + s * WIDTH)
+    return total(probe) == 0
 
 
 cdef void softmax(double* strip, Py_ssize_t depth, bint logarithm) noexcept nogil:
