@@ -21,7 +21,7 @@ cdef enum:
     GROUP = 24  # Lines converted at a time: a multiple of every width, and few enough for cache.
     LONG_GROUP = 8 * GROUP  # The same for rows of one vector or less.
     AHEAD = 512  # Entries between the one being packed and the one being fetched.
-    SHORT_ROW = 40  # Longer ones repay a call each, and then start on a whole vector.
+    SHORT_ROW = 128  # Longer ones repay a call each, and then start on a whole vector.
     PIECE_ENTRIES = 2000  # Packed as float64 at a time, on their way to an integer tile.
 
 ctypedef fused number:

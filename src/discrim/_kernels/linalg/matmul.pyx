@@ -137,12 +137,12 @@ cdef inline void sweep(
     cdef double* c = panel.c
     cdef Py_ssize_t density = 1 if tile == NULL else 2  # Lanes in the room of a double.
     cdef Py_ssize_t width = density * loops.width, span = density * NC
-    cdef Py_ssize_t chunk, i, first, last, diagonal
-    for chunk in range(ceil_div(block.columns, span)):
+    cdef Py_ssize_t left = 0, i, first, last, diagonal
+    while left < block.columns:
         i = 0
         while i < block.rows:
             panel.rows = min(loops.tile_rows, block.rows - i)
-            first, last = chunk * span, min((chunk + 1) * span, block.columns)
+            first, last = left, min(left + span, block.columns)
             diagonal = block.row + i - block.column
             if part == LOWER:
                 last = min(last, round_up(max(diagonal + panel.rows, 0), loops.width))
@@ -150,14 +150,16 @@ cdef inline void sweep(
                 first = max(first, diagonal // width * width)
             if first < last:
                 panel.columns = last - first
-                panel.a = a + i // width * panel.a_stride + i % width // density
+                panel.a = a + i // width * panel.a_stride
                 panel.b = b + first // width * panel.b_stride
                 panel.c = c + i * panel.c_row + first
                 if tile == NULL:
                     loops.multiply(panel)
                 else:
+                    panel.a += i % width // 2  # A tile's rows are only part of an integer strip.
                     tile.multiply(panel, largest)
             i += panel.rows
+        left += span
 
 
 cdef inline void float_step(

@@ -88,8 +88,7 @@ cdef inline void row_of_tiles(const Panel* panel, double largest, Method method)
     cdef Py_ssize_t lanes = 2 * WIDTH, column = 0
     cdef double stacked = 4 if method == VNNI_BYTES else 2
     cdef Py_ssize_t run = <Py_ssize_t>(2147483647.0 / (stacked * max(largest, 1.0)))
-    # With 16 registers, a third vector leaves none for the product on its way to the sum.
-    if WIDTH == 8 or method != WORDS:
+    if WIDTH == 8:  # With only 16 registers, a third vector would push some sums into memory.
         while panel.columns - column > 2 * lanes:
             tile(panel, column, run, method, 3)
             column += 3 * lanes
