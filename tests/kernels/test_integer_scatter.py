@@ -172,10 +172,11 @@ def test_any_number_of_threads_gives_the_same_bits():
 
 
 @pytest.mark.parametrize(("dtype", "top"), [("u1", 255), ("i2", 4095)])
-def test_more_entries_than_32_bits_can_count(dtype, top):
+@pytest.mark.parametrize("n", [2**24 + 64])
+def test_more_entries_than_32_bits_can_count(n, dtype, top):
     """Overlapping windows on a periodic line make 2^31 entries in little memory."""
-    period, repeats, p = 64, 2**18 + 1, 128
-    n = period * repeats
+    period, p = 64, 128
+    repeats = n // period
     cycle = rng.choice([0, top], period).astype(dtype)
     X = np.lib.stride_tricks.sliding_window_view(np.tile(cycle, repeats + 2), p)[:n]
     assert X.size > 2**31

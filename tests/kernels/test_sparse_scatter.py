@@ -116,10 +116,11 @@ def test_scaled_and_picked_rows(scale, passes):
     assert passes == [True]
 
 
-def test_many_chunks_on_any_number_of_threads(passes):
-    X, y = draw(40_000, 250, 0.02)
+@pytest.mark.parametrize("n", [40_000])
+def test_many_chunks_on_any_number_of_threads(n, passes):
+    X, y = draw(n, 250, 0.02)
     X[:, 100:104] += 1e6
-    X[:, 249] = 0.1 * (rng.random(40_000) < 0.15)  # Equal terms are the worst for a long sum.
+    X[:, 249] = 0.1 * (rng.random(n) < 0.15)  # Equal terms are the worst for a long sum.
     assert_accurate(X, y)
     residuals = as_sparse_table(X).adjusted(X[np.unique(y, return_index=True)[1]], y)
     results, reports = [], []
@@ -127,7 +128,7 @@ def test_many_chunks_on_any_number_of_threads(passes):
         with discrim.threads(count):
             results.append(kernel.accumulate(residuals, True, lambda *r: reports.append(r[1]))[0])
     assert all(np.array_equal(result, results[0]) for result in results)
-    assert 0 < reports[0] < reports[1] < reports[-1] == 40_000
+    assert 0 < reports[0] < reports[1] < reports[-1] == n
     assert all(passes)
 
 

@@ -9,9 +9,9 @@ from discrim._kernels.runtime.dispatch cimport load_table
 from discrim._kernels.simd.integers_table cimport IntegerTile, IntegerTiles
 
 cdef enum:
-    FEWEST_COLUMNS = 32   # With fewer columns or rows, narrowing costs more than the tile saves.
+    FEWEST_COLUMNS = 32  # With fewer columns or rows, narrowing costs more than the tile saves.
     FEWEST_ROWS = 256
-    ROWS_FOR_BYTES = 32   # A class, on average. Bytes pay for moving every class's origin.
+    ROWS_FOR_BYTES = 32  # To a class, on average: enough to repay moving each class's origin.
     PROBES = 5
 
 cdef double MOST_BYTE_ROWS = 1e10  # Keeps the sums about a distant origin below 2^53, and exact.

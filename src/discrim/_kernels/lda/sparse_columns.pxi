@@ -7,7 +7,7 @@ cdef enum:
     SPARSE = -1
 
 cdef double MOST_FILLED = 0.2  # A column with a larger share of non-zeros is faster as dense.
-cdef double MOST_CANCELLED = 0.75  # Of the squares about zero, by the class means: two bits.
+cdef double MOST_CANCELLED = 0.75  # The share of its squares that the class means may take away.
 
 # Measured costs, in the time of one vector multiply-add of the dense tile.
 cdef double STORED_COST = 30  # Of reading a stored entry, here and in the survey.

@@ -186,7 +186,7 @@ cdef inline void float_step(
 
 
 cdef bint integer_step(const Plan* plan, Work* work, Py_ssize_t k, Py_ssize_t depth) noexcept nogil:
-    """Add the class sums; then the products, unless an entry is too large. Return which."""
+    """Add the class sums; then add the products and return True, unless an entry is too large."""
     cdef const IntegerTile* tile = plan.tile
     cdef const View* view = plan.product.a.view
     cdef Block block = work.block
@@ -318,7 +318,8 @@ cdef Status multiply(Product product) noexcept nogil:
 cdef Status multiply_on(const IntegerTile* tile, Product product) noexcept nogil:
     """As `multiply`, on an integer tile wherever the entries fit it, or on float64 if it is NULL.
 
-    With a tile, a and b are the columns of one table of whole numbers, and alpha is 1.
+    With a tile, a and b are the columns of one table of whole numbers, and alpha is 1. A tile with
+    a bias adds it to b, so the caller must know that every entry fits.
     """
     cdef const View* view = product.a.view
     cdef Status status
