@@ -71,6 +71,16 @@ cdef DataMatrix as_matrix(object source):
     return source if type(source) is DataMatrix else DataMatrix.of_array(source)
 
 
+cdef object class_totals(const View* view):
+    """The weight of each class of a view that has codes."""
+    cdef cnp.ndarray totals = zero_matrix(1, view.classes)
+    cdef double* total = data_of(totals)
+    cdef Py_ssize_t i
+    for i in range(view.rows):
+        total[view.codes[i]] += root_weight(view, i) * root_weight(view, i)
+    return totals
+
+
 cdef cnp.ndarray padded(object array, Py_ssize_t rows, Py_ssize_t columns):
     """Copy an array into rows that end on a whole vector, with one more vector to spare."""
     cdef const double* source = doubles(array, rows * columns)
@@ -140,6 +150,16 @@ cdef class DataMatrix:
         cdef DataMatrix table = DataMatrix.__new__(DataMatrix)
         table.view = self.view
         table.owners = self.owners, owner
+        return table
+
+    cdef DataMatrix with_own_centres(self):
+        """The same adjusted table, with a copy of its centres that the caller may change."""
+        cdef Py_ssize_t size = self.view.classes * self.view.centre_stride + MAX_WIDTH
+        cdef cnp.ndarray centres = new_vector(size, cnp.NPY_DOUBLE)
+        cdef DataMatrix table = self.alias(centres)
+        table.view.centres = <double*>memcpy(
+            data_of(centres), self.view.centres, size * sizeof(double)
+        )
         return table
 
     def between(self, Py_ssize_t start, Py_ssize_t stop):

@@ -5,7 +5,9 @@ from discrim._kernels.simd.products_table cimport Products
 from discrim._kernels.simd.vector cimport WIDTH
 
 include "tile.pxi"
+include "one_row.pxi"
 include "pack.pxi"
+include "widen.pxi"
 include "lines.pxi"
 include "strips.pxi"
 
@@ -16,11 +18,15 @@ cdef Products loops = Products(
     pack_along=pack_along,
     pack_across=pack_across,
     widen=widen,
+    widen_integers=widen_integers,
+    widen_flags=widen_flags,
+    one_row=one_row,
     dot=dot,
     combine=combine,
     add_squares=add_squares,
     rescale=rescale,
     argmax=argmax,
+    pick_labels=pick_labels,
     softmax=softmax,
     unpack=unpack,
 )
