@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from discrim._data.arguments import as_count
-from discrim._data.rows import LabelledRows
 from discrim._estimator.classifier import Classifier, matrix_for
 from discrim._estimator.output import FrameOutput, axis_names
 from discrim._models.fit import Fit
@@ -16,8 +15,11 @@ from discrim._models.parameters import LinearParameters
 from discrim._models.shrinkages import rule_for
 from discrim._rule.linear import LinearRule
 from discrim._summary.summary import ClassSummary, Needs
-from discrim._types import Array, Floats, Mask, read_only
+from discrim._types import Array, Floats, read_only
 from discrim.options import DiscriminantSolver, Manual
+
+if TYPE_CHECKING:
+    from discrim._models.leave_one_out import Family
 
 __all__ = ["LDA"]
 
@@ -91,11 +93,6 @@ class LDA(LinearParameters, Classifier[LinearParameters, LinearRule], FrameOutpu
     def _solve(
         self, summary: ClassSummary, plan: LinearParameters, streaming: bool
     ) -> Fit[LinearRule]:
-        if plan.reduced_rank is not None and not streaming:
-            moments = summary.moments
-            check_axis_count(
-                plan.reduced_rank, len(moments.classes), moments.n_features, "reduced_rank"
-            )
         return fit_linear(summary, plan._with(min_class_size=1) if streaming else plan)
 
     def _rule(self, n_components: int | None) -> LinearRule:
@@ -105,12 +102,17 @@ class LDA(LinearParameters, Classifier[LinearParameters, LinearRule], FrameOutpu
         count = self._given.get("reduced_rank")
         return rule if count is None else rule.reduced(_axis_count(rule, "reduced_rank", count))
 
-    def _left_out_scores(self, rows: LabelledRows) -> Fit[tuple[Floats, Mask]]:
-        from discrim._models.leave_one_out import LINEAR, leave_one_out
+    def _check_against(
+        self, classes: Array, levels: Array | None, columns: int, plan: LinearParameters
+    ) -> None:
+        super()._check_against(classes, levels, columns, plan)
+        if plan.reduced_rank is not None:
+            check_axis_count(plan.reduced_rank, len(classes), columns, "reduced_rank")
 
-        if self.reduced_rank is not None:
-            check_axis_count(self.reduced_rank, len(rows.classes), rows.X.shape[1], "reduced_rank")
-        return leave_one_out(rows, self._plan(), self._current_needs(), LINEAR)
+    def _family(self) -> Family[LinearParameters, LinearRule]:
+        from discrim._models.leave_one_out import LINEAR
+
+        return LINEAR
 
     def _without_covariance(self, rule: LinearRule) -> LinearRule:
         return rule.settled(with_covariance=False)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from discrim._data.rows import LabelledRows
+from typing import TYPE_CHECKING
+
 from discrim._estimator.classifier import Classifier
 from discrim._models.fit import Fit
 from discrim._models.parameters import QuadraticParameters
@@ -10,8 +11,11 @@ from discrim._models.quadratic import fit_quadratic
 from discrim._models.shrinkages import rule_for
 from discrim._rule.quadratic import QuadraticRule
 from discrim._summary.summary import ClassSummary, Needs
-from discrim._types import Floats, Mask, read_only
+from discrim._types import Floats, read_only
 from discrim.options import Manual
+
+if TYPE_CHECKING:
+    from discrim._models.leave_one_out import Family
 
 __all__ = ["QDA"]
 
@@ -49,10 +53,10 @@ class QDA(QuadraticParameters, Classifier[QuadraticParameters, QuadraticRule]):
         young = moments.counts <= moments.n_features if streaming else None
         return fit_quadratic(summary, plan, may_rescue=young)
 
-    def _left_out_scores(self, rows: LabelledRows) -> Fit[tuple[Floats, Mask]]:
-        from discrim._models.leave_one_out import QUADRATIC, leave_one_out
+    def _family(self) -> Family[QuadraticParameters, QuadraticRule]:
+        from discrim._models.leave_one_out import QUADRATIC
 
-        return leave_one_out(rows, self._plan(), self._current_needs(), QUADRATIC)
+        return QUADRATIC
 
     @property
     def pooling_(self) -> float:

@@ -10,23 +10,18 @@ from discrim._data.alignment import require_aligned
 from discrim._data.arguments import as_costs, as_priors
 from discrim._data.features import Columns, read_features
 from discrim._data.labels import read_labels
-from discrim._data.levels import present_levels
-from discrim._data.rows import LabelledRows, is_text
-from discrim._data.training import no_weight, read_rows, read_weights
-from discrim._estimator.estimator import Estimator, P, R
-from discrim._estimator.life_cycle import warn_of
+from discrim._data.rows import is_text
+from discrim._data.training import no_weight, read_weights
+from discrim._estimator.estimator import P, R
+from discrim._estimator.validation import Validating
 from discrim._kernels.data.matrix import DataMatrix
-from discrim._models.fit import Fit
 from discrim._names import real_names
-from discrim._progress import Progress, reporting
 from discrim._rule.gaussian import GaussianRule, finite
 from discrim._rule.priors import class_gains, class_priors, log_of
 from discrim._rule.scoring import AS_LOG_PROBA, AS_PROBA
-from discrim._summary.summary import ClassSummary
-from discrim._types import Array, Floats, Mask, read_only
+from discrim._types import Array, Floats, read_only
 from discrim.errors import InvalidInputError, InvalidParameterError
 from discrim.options import Shrinkages
-from discrim.results import LeaveOneOut, summarise
 
 PREDICTION_PARAMETERS = """Parameters
         ----------
@@ -48,7 +43,7 @@ def documented(method: Any) -> Any:
     return method
 
 
-class Classifier(Estimator[P, R]):
+class Classifier(Validating[P, R]):
     def with_shrinkage(self, shrinkage: Shrinkages | str | float) -> Self:
         """Return a new, unfitted model with this shrinkage.
 
@@ -62,12 +57,6 @@ class Classifier(Estimator[P, R]):
     def get_shrinkage(self) -> Shrinkages:
         """Return the parameter `shrinkage`. What a fit applied is in `shrinkage_`."""
         return self.shrinkage
-
-    def _fit_summary(self, summary: ClassSummary, plan: P) -> Self:
-        if plan.costs is not None:  # Costs for other classes fail now, and not at prediction.
-            classes = summary.moments.classes
-            class_gains(plan.costs, classes, present_levels(summary.moments.levels, classes))
-        return super()._fit_summary(summary, plan)
 
     # Prediction.
 
@@ -195,39 +184,6 @@ class Classifier(Estimator[P, R]):
         """
         require_aligned(X, y=y, sample_weight=sample_weight)
         return accuracy(self.predict(X), y, sample_weight)
-
-    def _left_out_scores(self, rows: LabelledRows) -> Fit[tuple[Floats, Mask]]:
-        raise NotImplementedError
-
-    def leave_one_out(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        groups: Any = None,
-        progress: Progress = None,
-    ) -> LeaveOneOut:
-        """Classify each row by a model with these parameters, fitted to the other rows.
-
-        The priors stay at their full-data values. A shrinkage that is chosen from the data is
-        chosen without the row too. This model need not be fitted, and does not change.
-
-        Parameters
-        ----------
-        X, y, sample_weight, groups, progress
-            As for `fit`. A group is left out whole.
-
-        Returns
-        -------
-        LeaveOneOut
-        """
-        rows = read_rows(X, y, sample_weight, groups)
-        gains = class_gains(self.costs, rows.classes, rows.levels)
-        with reporting(progress):
-            (scores, closed_form), notices, *_ = self._left_out_scores(rows)
-        warn_of(notices)
-        return summarise(rows, scores, closed_form, gains)
 
     # Fitted values. The getters, as in RustyML, return None before a fit.
 

@@ -7,13 +7,16 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
 from discrim._data.features import Columns
+from discrim._data.levels import present_levels
 from discrim._data.training import read_chunk, read_rows
 from discrim._estimator.life_cycle import Learner, State
 from discrim._models.parameters import Parameters
 from discrim._progress import Progress, reporting
 from discrim._rule.gaussian import GaussianRule
+from discrim._rule.priors import class_gains
 from discrim._summary.stream import Stream
-from discrim._summary.summary import Needs
+from discrim._summary.summary import ClassSummary, Needs
+from discrim._types import Array
 from discrim.errors import InvalidInputError, InvalidParameterError
 from discrim.statistics import ClassStatistics
 
@@ -34,6 +37,16 @@ class Estimator(Parameters, Learner[P, R]):
 
     def _current_needs(self) -> Needs:
         return self._needs(self._plan())
+
+    def _check_against(self, classes: Array, levels: Array | None, columns: int, plan: P) -> None:
+        """Refuse now the parameters that only prediction uses, if they do not suit the data."""
+        if plan.costs is not None:
+            class_gains(plan.costs, classes, present_levels(levels, classes))
+
+    def _fit_summary(self, summary: ClassSummary, plan: P) -> Self:
+        moments = summary.moments
+        self._check_against(moments.classes, moments.levels, moments.n_features, plan)
+        return super()._fit_summary(summary, plan)
 
     # Parameters.
 
