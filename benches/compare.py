@@ -22,9 +22,9 @@ SECONDS_PER_ROUND = 0.15
 PAUSE = 0.15  # OpenBLAS's threads keep spinning after a call.
 
 
-def best_time(call):
+def best_time(call, pause=PAUSE):
     """Time one round. Short calls are timed in batches, so that the clock does not count."""
-    time.sleep(PAUSE)
+    time.sleep(pause)
     best, batch, deadline = float("inf"), 1, time.perf_counter() + SECONDS_PER_ROUND
     while time.perf_counter() < deadline:
         start = time.perf_counter()

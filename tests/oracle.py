@@ -44,13 +44,10 @@ def pooled_covariance(X, y):
     return Z.T @ Z / (len(X) - len(np.unique(y)))
 
 
-def shrunk(S, alpha, target="identity", ridge=0.0):
-    mean = np.trace(S) / len(S) * np.eye(len(S))
-    return (
-        (1 - alpha) * S
-        + alpha * (mean if target == "identity" else np.diag(np.diag(S)))
-        + ridge * mean
-    )
+def shrunk(S, alpha, target="identity", X=None, ridge=0.0):
+    units = np.ptp(X, axis=0) ** 2 if target == "range" else np.ones(len(S))
+    T = np.diag(S) if target == "diagonal" else units * np.mean(np.diag(S) / units)
+    return (1 - alpha) * S + np.diag(alpha * T + ridge * np.trace(S) / len(S))
 
 
 def squared_distances(X, means, covariances):

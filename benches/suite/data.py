@@ -13,6 +13,11 @@ def blobs(n, p, classes, shares=None):
     return X, y
 
 
+def unsearched(X):
+    """The default, unless it would search: `default.py` has those cases."""
+    return "adaptive" if len(X) > 11 * X.shape[1] else None
+
+
 def real(name):
     from sklearn import datasets
 

@@ -17,10 +17,7 @@ NEAREST_SHARE = 1 / 3
 """Of its class, among which that gap must lie. A gap further out parts clumps, and not copies."""
 
 MOSTLY = 0.5
-"""The share of the rows that must be near-copies, or mixtures of others, before any is taken so."""
-
-MOST_ROWS_PER_COLUMN = 100
-"""With more, near-copies and mixtures are not looked for. It would take ten of each to matter."""
+"""The share of the rows that must look like near-copies, or mixtures, before any is taken so."""
 
 # The search.
 

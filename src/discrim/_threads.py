@@ -19,6 +19,10 @@ def threads(count: int) -> Iterator[None]:
     Outside any block the count is ``DISCRIM_NUM_THREADS``, then ``OMP_NUM_THREADS``, then the
     number of CPUs that the process may use, within a container's quota; threadpoolctl's
     ``threadpool_limits`` changes that count. Results do not depend on it.
+
+    Parameters
+    ----------
+    count : int
     """
     if isinstance(count, bool) or not isinstance(count, Integral) or count < 1:
         raise InvalidParameterError("threads", f"must be a positive integer, not {count!r}")

@@ -5,9 +5,7 @@ import oracle
 import pytest
 from oracle import assert_close, blobs, correlated
 
-from discrim import LDA, Shrinkage, ThinDataWarning
-from discrim._models import quadratic_cv
-from discrim._select.search import GRID
+from discrim import LDA, QDA, ClassStatistics, InvalidInputError, Shrinkage, ThinDataWarning
 
 SHAPES = [([40, 25, 35], 7), ([7, 9, 6], 60), ([12, 14], 20), ([9, 9], 1)]
 
@@ -28,40 +26,27 @@ def test_closed_forms_match_scikit_learn(rule, peer, shape, target):
     assert_close(model.covariance_, covariance * np.outer(spread, spread), 1e-11)
 
 
-@pytest.mark.parametrize("target", ["identity", "diagonal"])
-@pytest.mark.parametrize("shape", SHAPES[:3])
-@pytest.mark.parametrize("seed", range(3))
-def test_cv_takes_the_fewest_errors_with_the_target_fixed(seed, shape, target):
-    X, y = correlated(*shape, seed)
-    n, log_priors = len(X), np.log(np.bincount(y))
-    fixed = oracle.shrunk(oracle.pooled_covariance(X, y), 1, target) * (n - len(log_priors))
-    errors = np.zeros(len(GRID))
-    for i in range(n):
-        rest, labels = np.delete(X, i, 0), np.delete(y, i)
-        Z, means = oracle.residuals(rest, labels), oracle.class_means(rest, labels)
-        for index, alpha in enumerate(GRID):
-            S = ((1 - alpha) * Z.T @ Z + alpha * fixed) / (n - 1 - len(means))
-            scores = log_priors - oracle.squared_distances(X[[i]], means, S) / 2
-            errors[index] += scores.argmax() != y[i]
-    preferred = LDA(shrinkage=Shrinkage.LedoitWolf(target)).fit(X, y).shrinkage_.alpha
-    expected = min(GRID[errors == errors.min()], key=lambda alpha: abs(np.log(alpha / preferred)))
-    assert LDA(shrinkage=Shrinkage.CV(target)).fit(X, y).shrinkage_ == Shrinkage.Manual(
-        expected, target
-    )
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_range_target_and_a_temperature(shape):
+    X, y = correlated(*shape)
+    model = LDA(shrinkage=Shrinkage.Manual(0.3, "range", temperature=4)).fit(X, y)
+    S = oracle.shrunk(oracle.pooled_covariance(X, y), 0.3, "range", X)
+    assert_close(model.covariance_, S, 1e-11)
+    assert_close(model.predict_proba(X), oracle.posteriors(X, y, X, 4 * S), 1e-10)
+    plain = LDA(shrinkage=Shrinkage.Manual(0.3, "range")).fit(X, y)
+    for method in ("mahalanobis", "transform", "discriminant_scores"):
+        assert_close(getattr(model, method)(X), getattr(plain, method)(X), 1e-12)
 
 
-def test_the_default_shrinks_only_thin_data(monkeypatch):
-    X, y = correlated([11, 11], 10)
-    constants = np.ones((22, 50))
-    assert LDA().fit(np.hstack([X, constants]), y).shrinkage_.alpha == 0
-    with pytest.warns(ThinDataWarning, match="shrunk by .* shrinkage=") as caught:
-        model = LDA().fit(X[1:], y[1:])
-    assert caught[0].filename == __file__
-    assert model.shrinkage_ == LDA(shrinkage="cv").fit(X[1:], y[1:]).shrinkage_
-    monkeypatch.setattr(quadratic_cv, "CV_SIZE", 9)
-    with pytest.warns(ThinDataWarning, match="LedoitWolf"):
-        model = LDA().fit(X[1:], y[1:])
-    assert model.shrinkage_ == LDA(shrinkage="auto").fit(X[1:], y[1:]).shrinkage_
+@pytest.mark.parametrize("kind", [LDA, QDA])
+def test_a_stream_keeps_the_ranges_that_its_target_needs(kind):
+    X, y = correlated([400, 500], 3)
+    stream = kind(shrinkage=Shrinkage.Manual(0.3, "range"))
+    for part in np.array_split(np.arange(900), 5):
+        stream.partial_fit(X[part], y[part])
+    assert_close(stream.covariance_, kind(shrinkage=stream.shrinkage).fit(X, y).covariance_, 1e-12)
+    with pytest.raises(InvalidInputError, match="needs the rows again"):
+        stream.fit_statistics(ClassStatistics(per_class=True).update(X, y))
 
 
 @pytest.mark.parametrize("copies", [1, 2, 5])

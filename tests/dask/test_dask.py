@@ -85,11 +85,12 @@ def test_thin_directions_are_refined(model, blobs, assert_same):
     assert_same(dk.fit(model, *lazy(X, y)), expected, X, tolerance=1e-7)
 
 
-def test_a_singular_class_gets_the_same_default(blobs, assert_same):
-    X, y = blobs()
+def test_a_singular_class_is_pooled_by_its_moments(blobs):
+    X, y = blobs(6600)
     X[y == 1, 0] = X[y == 1, 1]
     with pytest.warns(discrim.ThinDataWarning):
-        assert_same(dk.fit(QDA(), *lazy(X, y)), QDA().fit(X, y), X)
+        models = dk.fit(QDA(), *lazy(X[:600], y[:600])), QDA().fit(X[:600], y[:600])
+    assert models[0].score(X[600:], y[600:]) > models[1].score(X[600:], y[600:]) - 0.01
 
 
 @pytest.mark.parametrize("kind", [LDA, QDA])

@@ -12,6 +12,8 @@ from oracle import assert_close, blobs
 import discrim
 from discrim import LDA, QDA, InvalidInputError, NonFiniteError
 
+pytestmark = pytest.mark.filterwarnings("ignore::discrim.ThinDataWarning")
+
 NAMES = ["a", "b", "c", "d"]
 
 

@@ -16,6 +16,8 @@ import discrim
 from discrim import LDA, QDA, ClassStatistics, ModelFileError
 from discrim._files import archive
 
+pytestmark = pytest.mark.filterwarnings("ignore::discrim.ThinDataWarning")
+
 EXAMPLES = pytest.mark.parametrize(
     ("model", "X"), [pytest.param(*rest, id=name) for name, *rest in examples()]
 )
@@ -36,7 +38,7 @@ def everything(model, X):
 @EXAMPLES
 @pytest.mark.parametrize("resumable", [False, True])
 def test_round_trip_gives_identical_bits(model, X, path, resumable):
-    model.save_to_path(path, resumable=resumable)
+    model.save_to_path(path, resumable=resumable, covariance=not resumable)
     assert os.listdir(path.parent) == ["model.bin"]
     assert everything(type(model).load_from_path(str(path)), X) == everything(model, X)
     assert everything(pickle.loads(pickle.dumps(model)), X) == everything(model, X)
@@ -47,7 +49,10 @@ def test_files_of_every_format_version_open(version):
     folder = FIXTURES / f"v{version}"
     for file, expected in json.loads((folder / "expected.json").read_text()).items():
         model = (QDA if "qda" in file else LDA).load_from_path(folder / file)
-        assert repr(model) == expected["repr"]
+        # Where a default has changed, the model shows the value that gives the old behaviour.
+        assert repr(model) == expected["repr"].replace(
+            "QDA()", "QDA(pooling=0.0)" if version == 1 else "QDA()"
+        )
         if version == 1:  # That release gave the textbook's scores under this name.
             expected["answers"]["discriminant_scores"] = expected["answers"].pop(
                 "decision_function"
@@ -57,7 +62,7 @@ def test_files_of_every_format_version_open(version):
             assert_close(found[name], values, 1e-6 if file == "separated.bin" else 1e-11)
         before = model.priors_
         model.set_params(priors=None, shrinkage=0.5).partial_fit(
-            expected["rows"], model.classes_[[0] * 4]
+            expected["rows"], model.classes_[[0] * 4], groups=[9] * 4 if "grouped" in file else None
         )
         assert model.priors_[0] > before[0]
     statistics, (X, y) = ClassStatistics.load_from_path(folder / "statistics.bin"), data(30, 3)
@@ -69,7 +74,7 @@ def test_files_of_every_format_version_open(version):
 )
 def test_no_training_row_is_saved_unless_asked_for(model, path):
     X, y = blobs([5, 5], 30)
-    model.fit(X, y).save_to_path(path)
+    model.fit(X, y).save_to_path(path, covariance=True)
     cells = [value.tobytes() for value in X.ravel()]
     for content in (path.read_bytes(), pickle.dumps(model)):
         assert not any(cell in content for cell in cells)
@@ -190,3 +195,28 @@ def test_class_metrics_must_share_a_rank(path):
     archive.write(path, tree)
     with pytest.raises(ModelFileError, match="metrics"):
         QDA.load_from_path(path)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_statistics_whose_spread_is_not_a_number_raise_a_typed_error(path):
+    """Found by fuzzing."""
+    ClassStatistics().update(*data(90, 3)).save_to_path(path)
+    tree = archive.read(path)
+    tree["statistics"]["scatter"], tree["statistics"]["units"] = (
+        1e300 * np.eye(3),
+        np.array([1, 1e300, 1]),
+    )
+    archive.write(path, tree)
+    with pytest.raises(discrim.ComputationError, match="overflow"):
+        LDA(shrinkage=None).fit_statistics(ClassStatistics.load_from_path(path))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_class_too_far_from_the_pool_for_oas_raises_a_typed_error(path):
+    """Found by fuzzing."""
+    ClassStatistics(per_class=True).update(*data(150, 3)).save_to_path(path)
+    tree = archive.read(path)
+    tree["statistics"]["parts"][0]["scatter"] = np.diag([1e160, 0, 1e160])
+    archive.write(path, tree)
+    with pytest.raises(discrim.ComputationError, match="overflow"):
+        QDA(pooling=0).fit_statistics(ClassStatistics.load_from_path(path))

@@ -26,7 +26,10 @@ def test_every_result_follows_from_the_covariance(solver, shape, alpha, target, 
     X, y = correlated(*shape)
     queries = X[:9] + np.random.default_rng(3).standard_normal((9, X.shape[1]))
     model = LDA(solver=solver, shrinkage=Shrinkage.Manual(alpha, target), ridge=ridge).fit(X, y)
-    S, means = oracle.shrunk(oracle.pooled_covariance(X, y), alpha, target, ridge), model.means_
+    S, means = (
+        oracle.shrunk(oracle.pooled_covariance(X, y), alpha, target, ridge=ridge),
+        model.means_,
+    )
     coef = np.linalg.solve(S, means.T).T
     intercept = np.log(np.bincount(y) / len(y)) - (coef * means).sum(axis=1) / 2
     assert model.rank_ == X.shape[1]
@@ -132,7 +135,7 @@ def test_lsqr_refuses_when_it_may_have_missed_a_separator():
     y = np.arange(4000) % 2
     X = sparse.hstack([X, X[:, [0]] + sparse.csc_matrix(y[:, None])])
     with pytest.raises(NotConvergedError, match="SVD solver"):
-        LDA(solver="lsqr").fit(X, y)
+        LDA(solver="lsqr", shrinkage=None).fit(X, y)
 
 
 def test_costs_give_the_least_expected_cost():
@@ -145,7 +148,7 @@ def test_costs_give_the_least_expected_cost():
 
 
 def test_ties_go_to_the_first_class():
-    model = LDA().fit([[-2], [0], [0], [2]], ["b", "b", "a", "a"])
+    model = LDA(shrinkage=None).fit([[-2], [0], [0], [2]], ["b", "b", "a", "a"])
     assert model.predict([[0]]).tolist() == ["a"]
 
 

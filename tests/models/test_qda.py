@@ -30,7 +30,7 @@ def test_regularised_covariances(shape, alpha, target, pooling):
     assert_close(model.predict_proba(queries), oracle.softmax(scores), 1e-10)
 
 
-@pytest.mark.parametrize("shrinkage", [None, 0.2, "auto", "oas"])
+@pytest.mark.parametrize("shrinkage", [None, 0.2, "auto", "oas", "cv"])
 @pytest.mark.parametrize("shape", [([40, 25, 35], 7), ([7, 9, 6], 40)])
 def test_full_pooling_is_lda(shape, shrinkage):
     X, y = correlated(*shape)
@@ -47,14 +47,14 @@ def test_columns_that_are_redundant_in_every_class_change_nothing():
     assert_close(proba, oracle.posteriors(X, y, X, friedman(X, y, 0)), 1e-11)
 
 
-def test_the_default_shrinks_only_the_classes_that_need_it():
-    X, y = blobs([200, 200, 8, 1], 5, separation=3)
+def test_with_a_given_pooling_only_the_classes_that_need_it_are_shrunk():
+    X, y = blobs([100, 100, 8, 1], 5, separation=3)
     X[y == 1, 0] = 2.0
     with pytest.warns(ThinDataWarning):
-        model = QDA().fit(X, y)
+        model = QDA(pooling=0).fit(X, y)
     alphas = [rule.alpha for rule in model.shrinkage_]
     assert [alpha > 0 for alpha in alphas] == [False, True, True, True]
-    target = np.diag(np.diag(oracle.pooled_covariance(X, y)))
+    target = oracle.shrunk(oracle.pooled_covariance(X, y), 1, model.shrinkage_[0].target, X)
     expected = (1 - alphas[2]) * np.cov(X[y == 2].T) + alphas[2] * target
     assert_close(model.covariance_[2], expected, 1e-12)
     assert_close(model.covariance_[3], target, 1e-12)
@@ -70,17 +70,25 @@ def test_separators_are_decisive(oblique):
         assert QDA(shrinkage=None).fit(X, y).score(X, y) == 1
 
 
-def test_cv_takes_the_fewest_leave_one_out_errors():
-    X, y = correlated([15, 15, 15], 6)
-    chosen = QDA(shrinkage="cv").fit(X, y).shrinkage_[0]
-    errors = [
-        QDA(shrinkage=rule).leave_one_out(X, y).error_rate
-        for rule in [
-            chosen,
-            *(Shrinkage.Manual(alpha, "diagonal") for alpha in (1e-3, 0.1, 0.5, 1)),
+@pytest.mark.parametrize("shape", [([40, 25, 35], 7), ([7, 9, 6], 40)])
+@pytest.mark.parametrize("target", ["diagonal", "range"])
+def test_pooling_toward_a_shrunk_covariance_with_a_temperature(shape, target):
+    X, y = correlated(*shape)
+    rule = Shrinkage.Manual(0.3, target, temperature=2.5, pooled="covariance")
+    model, dof = QDA(pooling=0.2, shrinkage=rule).fit(X, y), np.bincount(y) - 1
+    pooled = oracle.shrunk(oracle.pooled_covariance(X, y), 0.3, target, X)
+    S = np.array(
+        [
+            np.average([np.cov(X[y == k].T), pooled], 0, [0.8 * n, 0.2 * dof.sum()])
+            for k, n in enumerate(dof)
         ]
-    ]
-    assert errors[0] == min(errors) < max(errors)
+    )
+    halves = (oracle.squared_distances(X * 0.9, model.means_, S) + np.linalg.slogdet(S)[1]) / 2
+    assert_close(model.covariance_, S, 1e-11)
+    assert_close(model.discriminant_scores(X * 0.9), np.log(model.priors_) - halves, 1e-10)
+    assert_close(
+        model.predict_proba(X * 0.9), oracle.softmax(np.log(model.priors_) - halves / 2.5), 1e-10
+    )
 
 
 def test_the_default_does_not_overshrink_spectra():

@@ -106,7 +106,7 @@ def test_errors(call, kind, fields):
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_two_class_example(solver):
     wines = [[1, 2], [1.5, 1.5], [0.5, 2.5], [3, 0.5], [3.5, 1], [2.5, 0]]
-    lda = LDA(solver=solver).fit(wines, [1, 1, 1, 2, 2, 2])
+    lda = LDA(solver=solver, shrinkage=None).fit(wines, [1, 1, 1, 2, 2, 2])
     assert_close(lda.coef_, [[8, -6]], 1e-14)
     first, second = lda.discriminant_scores([[2, 1]])[0]
     assert_close(first - second, -1.5, 1e-14)

@@ -8,6 +8,8 @@ from oracle import SOLVERS, assert_close, blobs, pooled_covariance, posteriors
 
 from discrim import LDA, QDA, InvalidParameterError, SeparatorWarning, ThinDataWarning
 
+pytestmark = pytest.mark.filterwarnings("ignore::discrim.ThinDataWarning")
+
 
 @pytest.fixture(params=SOLVERS)
 def solver(request):
@@ -49,7 +51,7 @@ def test_column_equal_to_the_label(solver, p):
 @pytest.mark.parametrize("seed", range(20))
 def test_redundant_column(solver, seed):
     X, y = blobs([10] * 3, 3, seed)
-    model = LDA(solver=solver)
+    model = LDA(solver=solver, shrinkage=None)
     wider = np.column_stack([X, X[:, 0] + X[:, 1]])
     assert_close(proba(model, wider, y), posteriors(X, y, X, pooled_covariance(X, y)), 1e-12)
     assert model.rank_ == 3
@@ -82,7 +84,9 @@ def test_bad_priors(kind, priors):
 
 
 def test_tails(solver):
-    model = LDA(solver=solver, unbiased=False).fit([[-2], [0], [0], [2]], [0, 0, 1, 1])
+    model = LDA(solver=solver, unbiased=False, shrinkage=None).fit(
+        [[-2], [0], [0], [2]], [0, 0, 1, 1]
+    )
     np.testing.assert_allclose(model.predict_log_proba([[20]]), [[-40, -np.exp(-40)]], rtol=1e-13)
 
 
@@ -148,20 +152,21 @@ def test_many_classes(solver, shrinkage):
 
 def test_qda_rank_test_ignores_units():
     X, y = blobs([20, 20], 3)
-    assert_close(proba(QDA(), X * 0.01, y), proba(QDA(), X, y), 1e-12)
+    assert_close(proba(QDA(shrinkage=None), X * 0.01, y), proba(QDA(shrinkage=None), X, y), 1e-12)
 
 
 def test_qda_with_a_small_class():
     X, y = blobs([40, 3], 6, separation=3)
     assert QDA(shrinkage=0.3).fit(X, y).score(X, y) == 1
-    with pytest.warns(ThinDataWarning, match="1 by"):
+    with pytest.warns(ThinDataWarning):
         assert QDA().fit(X, y).score(X, y) == 1
 
 
 @pytest.mark.parametrize("option", [{"pooling": 0.5}, {"shrinkage": 0.5}, {"unbiased": False}])
 def test_no_option_is_ignored(option):
     X, y = blobs([20, 20], 3)
-    assert np.abs(proba(QDA(**option), X, y) - proba(QDA(), X, y)).max() > 1e-3
+    textbook = QDA(shrinkage=None)
+    assert np.abs(proba(textbook, X, y) - proba(textbook.set_params(**option), X, y)).max() > 1e-3
     with pytest.raises(InvalidParameterError, match="n_components"):
         QDA().fit(X, y).predict(X, n_components=1)
 

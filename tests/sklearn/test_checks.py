@@ -37,7 +37,7 @@ CORE_EXCEPTIONS = {
 
 
 @pytest.mark.filterwarnings("ignore:Estimator .* does not inherit")
-@pytest.mark.parametrize("model", [*ADAPTERS, LDA(), QDA(pooling=0.5, shrinkage=0.1)], ids=repr)
+@pytest.mark.parametrize("model", [*ADAPTERS, LDA(), QDA()], ids=repr)
 def test_check_estimator(model):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", SkipTestWarning)

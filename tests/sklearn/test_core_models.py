@@ -31,6 +31,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from discrim import LDA, QDA, Shrinkage
 
+pytestmark = pytest.mark.filterwarnings("ignore::discrim.ThinDataWarning")
+
 X, y = correlated([60, 45, 75], 4)
 FOLDS = list(StratifiedKFold(3).split(X, y))
 
@@ -135,8 +137,8 @@ def test_cross_val_predict(kind):
 )
 def test_meta_estimators(kind, wrap):
     labels = y == 0
-    plain = kind().fit(X, labels).predict_proba(X)[:, 1]
-    wrapped = wrap(kind()).fit(X, labels).predict_proba(X)[:, 1]
+    plain = kind(shrinkage=None).fit(X, labels).predict_proba(X)[:, 1]
+    wrapped = wrap(kind(shrinkage=None)).fit(X, labels).predict_proba(X)[:, 1]
     assert np.corrcoef(plain, wrapped)[0, 1] > 0.95
 
 

@@ -11,7 +11,7 @@ from discrim import LDA, QDA, ClassStatistics
 @pytest.mark.parametrize(("dtype", "order"), [("f8", "C"), ("f4", "C"), ("f8", "F")])
 @pytest.mark.parametrize("model", [LDA(), LDA(shrinkage="auto"), QDA()], ids=repr)
 def test_fit_and_prediction_make_no_copy(model, dtype, order, blobs, tmp_path):
-    X, y = blobs(30_000, 100, condition=1)
+    X, y = blobs(30_000, 90, condition=1)
     X = X.astype(dtype, order=order)
     np.save(tmp_path / "X.npy", X)
     mapped = np.load(tmp_path / "X.npy", mmap_mode="r")

@@ -15,9 +15,6 @@ import discrim
 from discrim import LDA, QDA, ClassStatistics
 from discrim._summary import summary as summary_module
 
-# The scatter holds squares, so it loses the digits that these need.
-BEYOND_ONE_PASS = ["condition_1e10", "condition_1e14", "outlier_row"]
-
 
 def cuts(n, size):
     return [slice(start, start + size) for start in range(0, n, size)]
@@ -54,13 +51,13 @@ def test_any_chunking_and_merge_order(kind, weighted, order, seed, blobs, assert
         rows = np.argsort(y if order == "sorted" else -y)
         X, y = X[rows], y[rows]
     weights = rng.random(len(y)) * rng.integers(4, size=len(y)) if weighted else None
-    expected, per_class = kind().fit(X, y, weights), kind is QDA
+    expected, per_class = kind(shrinkage=None).fit(X, y, weights), kind is QDA
     for parts in (cuts(len(y), 1), cuts(len(y), 37), ragged(len(y), rng)):
         in_turn = streamed(X, y, parts, weights, per_class)
-        assert_same(kind().fit_statistics(in_turn), expected, X)
+        assert_same(kind(shrinkage=None).fit_statistics(in_turn), expected, X)
     pieces = [streamed(X, y, [part], weights, per_class) for part in parts]
-    assert_same(kind().fit_statistics(sum(pieces)), expected, X)
-    assert_same(kind().fit_statistics(merged_at_random(pieces, rng)), expected, X)
+    assert_same(kind(shrinkage=None).fit_statistics(sum(pieces)), expected, X)
+    assert_same(kind(shrinkage=None).fit_statistics(merged_at_random(pieces, rng)), expected, X)
 
 
 @pytest.mark.parametrize("kind", [LDA, QDA])
@@ -73,7 +70,7 @@ def test_a_long_stream_of_large_and_small_chunks(kind, blobs, assert_same):
     assert_same(model, kind().fit(X, y), X[:1000])
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if name not in BEYOND_ONE_PASS])
+@pytest.mark.parametrize("name", CASES)
 def test_hard_cases(name):
     case = CASES[name](0)
     expected, n, rng = case.expected_proba(), len(case.y), np.random.default_rng(0)
@@ -90,16 +87,40 @@ def test_hard_cases(name):
         assert np.abs(model.predict_proba(case.X_test) - expected).max() <= case.tolerance
 
 
-@pytest.mark.parametrize("exponent", range(2, 21))
-def test_one_pass_is_as_accurate_as_documented_or_warns(exponent, blobs):
-    X, y = blobs(2000, 8, condition=10.0**exponent)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        model = LDA().fit_statistics(streamed(X, y, cuts(len(y), 100)))
-    error = np.abs(model.predict_proba(X) - LDA().fit(X, y).predict_proba(X)).max()
-    warned = any(issubclass(w.category, discrim.DiscrimWarning) for w in caught)
-    assert warned or error < min(1e-15 * 10.0**exponent, 1e-5)
-    assert not (warned and exponent <= 8)
+@pytest.mark.parametrize("exponent", [2, 5, 8, 9, 10, 12, 14])
+@pytest.mark.parametrize("kind", [LDA, QDA])
+def test_one_pass_is_as_accurate_as_fit(kind, exponent, blobs, assert_same, tmp_path):
+    X, y = blobs(2000, 8, seed=exponent, condition=10.0**exponent)
+    expected, per_class, rng = kind(shrinkage=None).fit(X, y), kind is QDA, np.random.default_rng(0)
+    pieces = [streamed(X, y, [part], per_class=per_class) for part in ragged(2000, rng)]
+    for statistics in (
+        merged_at_random(pieces, rng),
+        *(streamed(X, y, cuts(2000, size), per_class=per_class) for size in (1, 100, 700)),
+    ):
+        assert_same(kind(shrinkage=None).fit_statistics(statistics), expected, X, 1e-6)
+    kind(shrinkage=None).fit(X[:900], y[:900]).save_to_path(tmp_path / "model", resumable=True)
+    assert_same(
+        kind.load_from_path(tmp_path / "model").partial_fit(X[900:], y[900:]), expected, X, 1e-6
+    )
+
+
+def test_a_stream_that_becomes_ill_conditioned_late(blobs, assert_same):
+    X, y = blobs(4000, 8)
+    X[3000:] += 1e6 * np.random.default_rng(0).normal(size=(1000, 1))
+    statistics = streamed(X, y, cuts(4000, 500))
+    assert_same(
+        LDA(shrinkage=None).fit_statistics(statistics), LDA(shrinkage=None).fit(X, y), X, 1e-6
+    )
+
+
+def test_redundant_columns_stay_redundant_through_many_merges(blobs, assert_same):
+    X, y = blobs(3000, 2)
+    wider = np.column_stack([X, X[:, 0] + X[:, 1], np.eye(3)[np.arange(3000) % 3]])
+    model = LDA(shrinkage=None).fit_statistics(
+        sum(streamed(wider, y, [part]) for part in cuts(3000, 5))
+    )
+    assert model.rank_ == 4
+    assert_same(model, LDA(shrinkage=None).fit(wider, y), wider)
 
 
 def test_attributes(blobs):
@@ -298,7 +319,7 @@ def test_partial_fit_continues(kind, first, blobs, assert_same, tmp_path):
     stream = kind(shrinkage=0.1).partial_fit(X[:5], y[:5]).partial_fit(X[5:first], y[5:first])
     fitted.save_to_path(path, resumable=True)
     starts = [copy.copy(stream), pickle.loads(pickle.dumps(stream)), kind.load_from_path(path)]
-    fitted.save_to_path(path)
+    fitted.save_to_path(path, covariance=True)
     for model in [*starts, fitted, stream]:
         assert_same(model.partial_fit(X[first:], y[first:]), expected, X)
     with pytest.raises(discrim.InvalidInputError, match="resumable=True"):

@@ -7,7 +7,7 @@ import numpy as np
 from discrim import LDA, QDA
 
 from ..case import Contest, Peer
-from ..data import as_frame, blobs, label, real, same_labels
+from ..data import as_frame, blobs, label, real, same_labels, unsearched
 
 SOLVERS = ("svd", "lsqr", "eigen")
 
@@ -51,7 +51,7 @@ def plain(n, p, classes, target):
         )
     if X.size > 1e6:
         peers.append(Peer("X.T @ X", {"": lambda: X.T @ X}, 0.83 if n >= 50 * p else None))
-    return Contest(lambda: LDA().fit(X, y), peers)
+    return Contest(lambda: LDA(shrinkage=unsearched(X)).fit(X, y), peers)
 
 
 def with_redundancy(X, y):
@@ -158,10 +158,6 @@ CASES |= {
     f"fit {label(*MEDIUM)}, auto": partial(shrunk, MEDIUM, "auto", 10),
     "fit 200 × 10,000, 4, no shrinkage": wide,
     "fit 100 × 3,000, 4, auto": partial(shrunk, (100, 3000, 4), "auto", 300),
-    "fit 100 × 3,000, 4, default against auto": partial(shrunk, (100, 3000, 4), "adaptive", 200),
-    "fit 3,000 × 2,000, 10, default against auto": partial(
-        shrunk, (3000, 2000, 10), "adaptive", 1.5
-    ),
     "fit iris": partial(on_real_data, "iris", 15),
     "fit breast cancer": partial(on_real_data, "breast_cancer", 8),
     "fit digits": partial(on_real_data, "digits", 8),

@@ -73,6 +73,11 @@ class LabelledRows:
         rows = self.picked(picks)
         return rows.relabelled(self.classes, rows.codes, rows.weights)
 
+    def evenly(self, count: float) -> LabelledRows:
+        """About so many rows of positive weight, evenly spaced."""
+        picks = np.arange(len(self.codes)) if self.weights is None else np.flatnonzero(self.weights)
+        return self.take(picks[:: max(1, round(len(picks) / count))].copy())
+
     def positive(self) -> tuple[LabelledRows, Indices]:
         """The rows of positive weight, and each row's place among them, or -1."""
         if self.weights is None:

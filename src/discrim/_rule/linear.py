@@ -70,7 +70,7 @@ class LinearRule(GaussianRule):
         if self.factors is None:
             raise ComputationError(
                 "this model was saved without its covariance, which gives the training rows away "
-                "or is too large; for distances or covariance_, save it with covariance=True or "
+                "or is too large to store; for distances or covariance_, save it with covariance=True or "
                 "fit it again"
             )
         return self.factors.whitener
@@ -101,8 +101,8 @@ class LinearRule(GaussianRule):
     def directions(self, count: int | None) -> Floats:
         """The first `count` axes, or all of them."""
         directions = self.axes.directions
-        if count is not None and count > len(directions):
-            raise too_few_axes(count, len(directions))
+        if (count or 1) > len(directions):
+            raise too_few_axes(count or 1, len(directions))
         return directions[:count]
 
     @lazy
@@ -190,7 +190,9 @@ def _along(directions: Floats) -> Whitener:
 
 
 def too_few_axes(wanted: int, available: int) -> ComputationError:
+    if not available:
+        return ComputationError("there are no discriminant axes, since every column is constant")
     return ComputationError(
         f"n_components={wanted}, but the data supports only {available} discriminant axes; "
-        "ask for fewer, or use shrinkage"
+        "ask for fewer"
     )

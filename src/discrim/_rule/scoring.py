@@ -97,9 +97,6 @@ class Affine:
         )  # fmt: skip
 
     def values(self, X: DataMatrix) -> Floats | None:
-        if not len(self.weights):  # A row of zeros still lets a NaN in the input show.
-            probe = Affine(self.centre, np.zeros((1, len(self.centre)))).values(X)
-            return None if probe is None else probe[:, :0]
         return self.run(X, AS_VALUES, np.zeros(len(self.weights)))[0]
 
 

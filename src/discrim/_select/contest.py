@@ -44,8 +44,12 @@ def best_of(held_out: HeldOut, log_priors: Floats) -> Winner:
     """Give each candidate its temperature of least log-loss. The least Brier score then wins."""
     betas, briers = judge(*held_out, log_priors, _policy.WORST_MISS)
     place = first_best(briers.tolist())
-    # Two digits are more than the data can tell, and rounding errors do not reach them.
-    return Winner(place, float(f"{1 / betas[place]:.2g}"), float(briers[place]))
+    return Winner(place, rounded(1 / betas[place]), float(briers[place]))
+
+
+def rounded(temperature: float) -> float:
+    """Two digits are more than the data can tell, and rounding errors do not reach them."""
+    return float(f"{temperature:.2g}")
 
 
 def first_best(briers: Sequence[float]) -> int:

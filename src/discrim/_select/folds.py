@@ -9,9 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from discrim import _policy
-from discrim._covariance.within import reciprocal
 from discrim._data.rows import LabelledRows
-from discrim._kernels.lda.scatter import row_squares
 from discrim._summary.moments import Moments
 from discrim._types import Indices
 
@@ -29,17 +27,15 @@ def most_scored(rows: LabelledRows) -> int:
 
 def ranks(rows: LabelledRows, moments: Moments) -> Indices:
     """Number the groups, or else the rows: by class, then by standardised distance from its mean."""
-    # The two rows of a small class are equally far from its mean, so measure from beside it.
-    centres = moments.means - moments.centred_means(moments.totals / moments.total)[:-1] / np.pi**2
-    keys = row_squares(rows.X.adjusted(centres, rows.codes, reciprocal(moments.lengths)))
+    keys = moments.sort_keys(rows)
     class_keys = (np.bincount(rows.codes, keys) / np.bincount(rows.codes))[rows.codes]
     order = np.lexsort((keys, class_keys))
     places = np.empty(len(order), np.intp)
     places[order] = np.arange(len(order))
     if rows.groups is None:
         return places
-    firsts = np.unique(rows.groups[order], return_index=True)[1]
-    return np.searchsorted(np.sort(firsts), firsts)[rows.groups]
+    _, firsts, groups = np.unique(rows.groups[order], return_index=True, return_inverse=True)
+    return np.searchsorted(np.sort(firsts), firsts)[groups][places]
 
 
 def deal(rows: LabelledRows, places: Indices, count: int) -> Indices:

@@ -32,7 +32,7 @@ def real_rows(rows: LabelledRows, pool: WithinCovariance) -> LabelledRows | None
 
 
 def _corners(rows: LabelledRows, members: Indices, mean: Floats, scales: Floats) -> Indices | None:
-    """If a class's rows fill a simplex of lower rank than their number allows, find its corners."""
+    """If a class's rows lie on the edges of a simplex, find its corners."""
     some = rows.X.take(np.ascontiguousarray(members[:: -(-len(members) // LARGEST_SIDE)])).adjusted(
         mean, None, scales
     )
@@ -45,9 +45,7 @@ def _corners(rows: LabelledRows, members: Indices, mean: Floats, scales: Floats)
         return None  # Most classes are too well conditioned to have a gap in their spectrum.
     values, vectors = descending_eigh(matrix - (n <= p))
     ranks = np.flatnonzero((values[1:] < gap * values[:-1]) & (values[:-1] > 1e-10 * values[0])) + 1
-    ranks = ranks[
-        (ranks + 1 <= (1 - _policy.MOSTLY) * len(members)) & (ranks < min(n - 1, p)) & (ranks > 1)
-    ]
+    ranks = ranks[(ranks > 1) & (ranks < min(n - 3, p))]
     if not len(ranks):
         return None
     rank = int(ranks[(values[ranks] / values[ranks - 1]).argmin()])
@@ -65,6 +63,10 @@ def _corners(rows: LabelledRows, members: Indices, mean: Floats, scales: Floats)
         points -= along * points[corner]
         shares -= along * shares[corner]
         shares[:, step] = along[:, 0]
-    # `shares` now mixes the corners into each row. Jitter takes a mixture only a little outside.
-    outside = -np.minimum(shares, 0.0).sum(axis=1)
-    return corners if np.median(np.delete(outside, corners)) < np.sqrt(gap) else None
+    # `shares` now mixes the corners into each row. A made-up row mixes two, where real rows of
+    # low rank mix all. The fewer the corners, the nearer to an edge a real row falls by chance.
+    squares = np.sort(np.square(np.delete(shares, corners, axis=0)), axis=1)
+    on_edges = squares[:, :-2].sum(axis=1) < min(gap, (gap * (rank - 1) / 2) ** 2) * squares[
+        :, -2:
+    ].sum(axis=1)
+    return corners if on_edges.mean() > _policy.MOSTLY else None

@@ -13,7 +13,7 @@ import numpy as np
 from discrim import _policy, _progress
 from discrim._covariance.amounts import InTargetUnits, oas, rows_are_gone
 from discrim._covariance.targets import TARGETS
-from discrim._covariance.within import WithinCovariance
+from discrim._covariance.within import WithinCovariance, reciprocal
 from discrim._data.rows import LabelledRows
 from discrim._rule.scoring import FAR_MEANS
 from discrim._select.rules import Choice, Given, PooledProblem, Rule, pooled_target
@@ -66,7 +66,7 @@ class PoolSearch(Rule):
     def _search(self, problem: PooledProblem, units: LabelledRows, is_all: bool) -> Choice | None:
         """None if no row can be held out, or no column varies."""
         from discrim._select import folds, linear
-        from discrim._select.contest import first_best
+        from discrim._select.contest import first_best, rounded
         from discrim._select.downdate import Removal
 
         pool = whole = problem.pool
@@ -122,7 +122,11 @@ class PoolSearch(Rule):
 
         best = first_best([winner.brier for winner in winners])
         alpha = _policy.ALPHAS[winners[best].place]
-        applied = Manual(alpha, self.targets[best], winners[best].temperature, test_null_space=True)
+        temperature = winners[best].temperature
+        if not is_all:  # Mixtures spread less than the real rows, so they stretch every distance.
+            stretch = np.square(pool.spread * reciprocal(whole.spread)).sum() / whole.n_varying
+            temperature = rounded(temperature * stretch)
+        applied = Manual(alpha, self.targets[best], temperature, test_null_space=True)
         if reusable and pool is whole:
             return Choice(problem, applied, reusable[best].shrunk(alpha, problem.ridge))
         return Given(applied).for_pool(problem)
@@ -148,14 +152,14 @@ def _real_rows(units: LabelledRows, pool: WithinCovariance) -> LabelledRows | No
 def _real_rows_if_suspect(textbook: Choice) -> LabelledRows | None:
     """Mixtures leave directions with no spread, along which the class means then lie far apart."""
     pool, solution = textbook.problem.pool, textbook.solution
-    rows, moments = pool.summary.rows, pool.summary.moments
-    if rows is None or moments.n_rows > _policy.MOST_ROWS_PER_COLUMN * moments.n_features:
+    rows = pool.summary.rows
+    if rows is None:
         return None
     if not len(solution.separators.directions):
         squares = solution.coefficients[:-1] * textbook.problem.points[:-1]
         if squares.sum() < FAR_MEANS * len(squares):
             return None
-    return _real_rows(independent_units(moments, rows)[0], pool)
+    return _real_rows(rows if rows.weights is None else rows.positive()[0], pool)
 
 
 def _from_moments(problem: PooledProblem) -> Choice:

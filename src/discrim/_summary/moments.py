@@ -94,6 +94,13 @@ class Moments(Record):
         """The class means less their prior-weighted mean; then, as a last row, that mean."""
         return kernel.centre_means(self.anchors, self.deviations, priors)
 
+    def sort_keys(self, rows: LabelledRows) -> Floats:
+        """Standardised distances from the class means, which order rows whatever their units."""
+        # The two rows of a small class are equally far from its mean, so measure from beside it.
+        centres = self.means - self.centred_means(self.totals / self.total)[:-1] / np.pi**2
+        scales = 1 / np.where(self.lengths > 1e-300, self.lengths, np.inf)
+        return kernel.row_squares(rows.X.adjusted(centres, rows.codes, scales))
+
     def with_scatter(self, scatter: Floats, units: Floats | None, **changes: Any) -> Moments:
         return replace(self, scatter=scatter, units=units, safe_lengths=None, root=None, **changes)
 

@@ -201,7 +201,12 @@ class ClassSummary:
         # Columns that are constant so far may vary later, so all of them count.
         moments, shares = self.moments, len(self.by_class) or 1
         enough = _policy.AMPLE * moments.n_features * shares
-        if moments.dof < enough:
+        # Rows that stay thin long after that are counted again only when they have doubled.
+        counted = max(len(chunk.codes) for chunk in self.chunks) if len(self.chunks) > 1 else 0
+        if (
+            moments.dof < enough
+            or 4 * enough < sum(len(c.codes) for c in self.chunks) < 2 * counted
+        ):
             return self.chunks
         evidence = (
             self.evidence

@@ -6,6 +6,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
+from importlib import import_module
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
@@ -66,8 +67,11 @@ def _recut(graph: Graph, values: Any, sizes: Sequence[int], subject: str) -> lis
 
 def _splice(start: int, stop: int, *blocks: Any) -> Any:
     # An empty block's type may be a guess, which must not change that of the labels.
-    arrays = [np.asarray(block) for block in blocks if len(block)] or [np.empty(0)]
-    return (arrays[0] if len(arrays) == 1 else np.concatenate(arrays))[start:stop]
+    pieces = [block for block in blocks if len(block)] or [np.empty(0)]
+    if hasattr(pieces[0], "iloc"):  # NumPy would lose the order of a categorical's levels.
+        return import_module("pandas").concat(pieces).iloc[start:stop]
+    join = np.ma.concatenate if any(map(np.ma.isMaskedArray, pieces)) else np.concatenate
+    return (pieces[0] if len(pieces) == 1 else join(pieces))[start:stop]
 
 
 class _Misaligned(Exception):
@@ -88,7 +92,7 @@ def _visit(
         raise _Misaligned
 
     def work() -> T | None:
-        rows = read_chunk(X, y, weights, None, groups) if length(X) else None
+        rows = read_chunk(X, y, weights, None, groups, by_position=True) if length(X) else None
         return None if rows is None else function(rows)
 
     return layout.run(index, X, work)

@@ -71,6 +71,8 @@ class Layout(NamedTuple):
             else:
                 row += int(self.starts[index])
             located = NonFiniteError(row, error.column, subject, error.column_name)
+            if error.count > 1:
+                located.add_note(f"That chunk has {error.count:,} such rows; others may have more.")
             if hasattr(block, "iloc"):
                 located.add_note(f"The row's index label is {block.index[error.row]}.")
             raise located from None

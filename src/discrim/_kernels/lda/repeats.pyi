@@ -9,6 +9,7 @@ def link_near_copies(
     probes: int,
     gap: float,
     share: float,
-    label: bool = False,
-) -> tuple[float, Indices]: ...
+    step: int,
+    label: bool,
+) -> tuple[float, float, Indices]: ...
 def extremes(matrix: DataMatrix, weights: Floats | None) -> Floats: ...

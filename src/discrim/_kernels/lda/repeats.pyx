@@ -57,7 +57,7 @@ cdef double below_gap(const double* distances, Py_ssize_t n, double gap, double 
             others += 1
     for b in range(BINADES):
         if counts[b]:
-            if seen + 1 > share * others:
+            if seen + 1 > share * (others + 1) * (1 + 1e-9):  # The probe counts too.
                 break
             if previous < gap * least[b]:
                 found = previous
@@ -67,26 +67,29 @@ cdef double below_gap(const double* distances, Py_ssize_t n, double gap, double 
 
 def link_near_copies(
     DataMatrix matrix, codes, weights, spread, Py_ssize_t probes, double gap, double share,
-    bint label=False,
+    Py_ssize_t step, bint label,
 ):
-    """Return the share of the probed rows that have near-copies, and each row's leader if `label`.
+    """Return the share of the probed rows that have near-copies, the mean of one over the size of
+    a probe's set, and each row's leader if `label`.
 
     The near-copies of a row are those of its class that lie below a gap in its squared distances,
-    with columns divided by `spread`. The probes are evenly spaced. To label, probe every row.
+    with columns divided by `spread`. The probes are evenly spaced. They are compared with every
+    `step`th row, and never with rows of no weight. To label, probe every row with a step of 1.
     """
     cdef const View* view = &matrix.view
     cdef Py_ssize_t n = view.rows, p = view.columns, probe, i, j, count, linked = 0, tried = 0
     cdef const int32_t* code = <int32_t*>elements(codes, cnp.NPY_INT32, n)
     cdef const double* weight = doubles(weights, n)
     cdef const double* size = doubles(spread, p)
-    cdef cnp.ndarray memory = new_matrix(1, 3 * p + 2 * n)
+    cdef cnp.ndarray memory = new_matrix(1, 3 * p + 2 * (n // step + 1))
     cdef cnp.ndarray leaders = new_vector(n, cnp.NPY_INTP) if label else None
     cdef Py_ssize_t* leader = <Py_ssize_t*>cnp.PyArray_DATA(leaders) if label else NULL
     cdef double* scales = data_of(memory)
     cdef double* distances = scales + 3 * p
-    cdef Py_ssize_t* members = <Py_ssize_t*>(distances + n)
+    cdef Py_ssize_t* members = <Py_ssize_t*>(distances + n // step + 1)
     cdef const double* own
-    cdef double reach
+    cdef double reach, rarity = 0
+    cdef Py_ssize_t near
     for j in range(p):
         scales[j] = 1 / size[j] if size[j] > 1e-300 else 0
     for i in range(n if label else 0):
@@ -102,20 +105,26 @@ def link_near_copies(
             continue
         with nogil:
             count, own = 0, row_of(view, i, scales + p)
-            for j in range(n):
+            j = i % step
+            while j < n:
                 members[count] = j
                 count += code[j] == code[i] and (weight == NULL or weight[j] > 0)
+                j += step
             for j in range(count):
                 distances[j] = loops.scaled_distance(own, row_of(view, members[j], scales + 2 * p), scales, p)
             reach = below_gap(distances, count, gap, share)
             linked += reach > 0
+            near = 0
+            for j in range(count):
+                near += distances[j] <= reach
+            rarity += 1.0 / max(near, 1)
             if label:
                 leader[i] = i
                 for j in range(count):
                     if distances[j] <= reach and leader[members[j]] < 0:
                         leader[members[j]] = i
         PyErr_CheckSignals()
-    return linked / <double>max(tried, 1), leaders
+    return linked / <double>max(tried, 1), rarity / max(tried, 1), leaders
 
 
 def extremes(DataMatrix matrix, weights):

@@ -1,0 +1,75 @@
+"""Find rows that nearly repeat each other, such as several scans of one sample."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from discrim import _policy
+from discrim._data.rows import LabelledRows
+from discrim._kernels.lda.repeats import link_near_copies
+from discrim._kernels.lda.scatter import to_dense
+from discrim._summary.moments import Moments
+from discrim._types import Floats, Indices
+
+FIRST_PROBES, MORE_PROBES = 4, 32  # Rows that are tried, before all of them are.
+ROWS_PER_SET = 4  # Among this many rows for each set of near-copies, most rows have one.
+TABLE_ENTRIES = 2**21  # Of the rows from which the shares of each column's values are taken.
+
+
+def agree_by_chance(values: Floats, rows: int) -> bool:
+    """Whether two of so many rows like these would be expected to agree in every column."""
+    values, places = np.sort(values, axis=0), np.arange(1, len(values))[:, None]
+    run_starts = np.maximum.accumulate(places * (values[1:] != values[:-1]), axis=0)
+    equal_pairs = len(values) + 2 * (places - run_starts).sum(axis=0)
+    return bool(np.log(equal_pairs / len(values) ** 2).sum() + 2 * math.log(rows) > 1e-9)
+
+
+def _link(
+    rows: LabelledRows, spread: Floats, probes: int | None, step: int = 1
+) -> tuple[float, float, Indices]:
+    """With no number of probes, label every row."""
+    # Chance gives a gap with a probability of gap^(p / 2), so few columns need a wider one.
+    gap = _policy.NEAR_COPY_GAP ** max(1, 4 / (np.count_nonzero(spread) or 1))
+    return link_near_copies(
+        rows.X, rows.codes, rows.weights, spread, probes or len(rows.codes), gap,
+        _policy.NEAREST_SHARE, step, probes is None,
+    )  # fmt: skip
+
+
+def near_copy_spread(
+    moments: Moments, rows: LabelledRows, needed: float, spread: Floats | None = None
+) -> Floats | None:
+    """The columns' units in which a sample of rows shows near-copies, in under `needed` sets or so."""
+    spread, n = moments.lengths if spread is None else spread, len(rows.codes)
+    step = max(1, int(n / (ROWS_PER_SET * needed)))
+    if not _link(rows, spread, FIRST_PROBES, step)[0]:
+        return None
+    share, rarity, _ = _link(rows, spread, MORE_PROBES, step)
+    if share <= _policy.MOSTLY / 2 or rarity * n / step > 2 * needed:
+        return None
+    # The levels of a factor part the rows into sets too. So look again without the columns in
+    # which the sets agree exactly, if chance explains that they do.
+    some = rows.evenly(n / step)
+    leaders, most = _link(some, spread, None)[2], max(16, TABLE_ENTRIES // len(spread))
+    picks = np.arange(0, len(leaders), -(-len(leaders) // most))
+    values = to_dense(some.X.take(picks))
+    exact = (values == to_dense(some.X.take(leaders[picks]))).all(axis=0) & (spread > 0)
+    if exact.any() and agree_by_chance(values[:, exact], len(np.unique(leaders))):
+        return near_copy_spread(moments, rows, needed, spread * ~exact)
+    return spread
+
+
+def near_copy_groups(moments: Moments, rows: LabelledRows) -> Indices | None:
+    """A label for each row's set, if most rows have near-copies."""
+    spread = near_copy_spread(
+        moments,
+        rows,
+        max(_policy.AMPLE * moments.n_features, _policy.MOST_SCORED) + len(rows.classes),
+    )
+    if spread is None:
+        return None
+    order = np.argsort(moments.sort_keys(rows))  # The first row of a set claims the rest.
+    share, _, leaders = _link(rows.picked(order), spread, None)
+    return leaders[np.argsort(order)] if share > _policy.MOSTLY else None
