@@ -1,5 +1,7 @@
 """Leave-one-out against real refits."""
 
+import copy
+
 import numpy as np
 import pytest
 from oracle import assert_close, blobs, correlated
@@ -25,8 +27,8 @@ def refits(model, X, y, weights=None):
         LDA(pca_components=3),
         LDA(shrinkage=Shrinkage.Manual(1, "diagonal")),
         LDA(shrinkage=1.0),
-        QDA(),
-        QDA(pooling=0.4),
+        QDA(shrinkage=None),
+        QDA(shrinkage=None, pooling=0.4),
         QDA(pooling=1, unbiased=False),
         QDA(shrinkage=Shrinkage.Manual(1, "diagonal")),
     ],
@@ -91,3 +93,121 @@ def test_default_qda_on_thin_classes(counts):
     with pytest.warns(ThinDataWarning):
         result = QDA().leave_one_out(X, y)
     assert result.error_rate == 0
+
+
+thin = pytest.mark.filterwarnings("ignore::discrim.ThinDataWarning")
+
+
+@pytest.mark.parametrize("kind", [LDA, QDA])
+def test_the_temperature_is_exact(kind):
+    X, y = correlated([20, 25, 22], 4)
+    model = kind(shrinkage=Shrinkage.Manual(0, temperature=3.0))
+    result = model.leave_one_out(X, y)
+    assert not result.refitted.any()
+    assert_close(result.proba, refits(model, X, y), 1e-10)
+
+
+@pytest.mark.parametrize("pooled", ["covariance", "target"])
+@pytest.mark.parametrize("target", ["identity", "diagonal"])
+@pytest.mark.parametrize("pooling", [0.1, 0.6])
+def test_pooled_amounts_are_near_refits(pooled, target, pooling):
+    X, y = correlated([60, 50, 70], 6)
+    amount = Shrinkage.Manual(0.4, target, 1.5, pooled=pooled)
+    model = QDA(shrinkage=amount, pooling=pooling)
+    result = model.leave_one_out(X, y)
+    assert not result.refitted.any()
+    assert_close(result.proba, refits(model, X, y), 2e-3)
+
+
+def test_reduced_rank_and_costs():
+    X, y = correlated([20, 25, 22], 4)
+    costs = np.array([[0, 1, 5], [2, 0, 1], [1, 3, 0]])
+    model = LDA(reduced_rank=1, costs=costs)
+    result, expected = model.leave_one_out(X, y), refits(model, X, y)
+    assert_close(result.proba, expected, 1e-10)
+    assert (result.labels == (expected @ costs).argmin(axis=1)).all()
+
+
+@pytest.mark.parametrize("model", [LDA(shrinkage=None), QDA(shrinkage=None, pooling=0.3)], ids=repr)
+@pytest.mark.parametrize(("size", "count"), [(25, 40), (3000, 7), (3000, 900)])
+def test_groups_leave_whole(model, size, count):
+    """The small data is measured again, and the large is merged: from kept parts, or by halves."""
+    X, y = correlated([size] * 2, 12)
+    rng = np.random.default_rng(0)
+    groups, weights = rng.integers(count, size=len(y)), rng.choice([0, 1, 1, 2.5], len(y))
+    result = model.leave_one_out(X, y, weights, groups=groups)
+    other = type(model)(**model.get_params() | {"priors": np.bincount(y, weights)})
+    for group in np.unique(groups)[:40]:
+        other.fit(X, y, weights * (groups != group))
+        assert_close(result.proba[groups == group], other.predict_proba(X[groups == group]), 1e-10)
+
+
+@thin
+@pytest.mark.parametrize("model", [LDA(), QDA(), LDA(shrinkage="oas")], ids=repr)
+def test_few_groups_are_refitted_with_their_own_choice(model):
+    X, y = correlated([24, 24], 20)
+    groups = np.arange(len(y)) % 6
+    result = model.leave_one_out(X, y, groups=groups)
+    other = type(model)(**model.get_params() | {"priors": "uniform"})
+    for group in range(6):
+        rest = groups != group
+        other.fit(X[rest], y[rest], groups=groups[rest])
+        assert_close(result.proba[~rest], other.predict_proba(X[~rest]), 1e-9)
+
+
+@thin
+@pytest.mark.parametrize("model", [LDA(), QDA(), LDA(shrinkage="oas")], ids=repr)
+def test_no_row_has_a_say_in_the_choice_that_judges_it(model):
+    """With ten rows each is a fold, so each must get what a whole fit to the others chooses."""
+    X, y = correlated([5, 5], 8)
+    result, choices = model.leave_one_out(X, y), set()
+    for i in range(10):
+        fitted = copy.copy(model).fit(np.delete(X, i, axis=0), np.delete(y, i))
+        fixed = fitted.with_shrinkage(fitted.shrinkage_)
+        if isinstance(fixed, QDA):
+            fixed.set_params(pooling=fitted.pooling_)
+        assert_close(result.proba[i], fixed.leave_one_out(X, y).proba[i], 1e-9)
+        choices.add(fitted.shrinkage_)
+    assert len(choices) > 1
+
+
+@thin
+@pytest.mark.parametrize("kind", [LDA, QDA])
+@pytest.mark.parametrize("data", ["thin", "ample", "table"])
+def test_by_default_weights_equal_copies(kind, data):
+    X, y = correlated([15, 18], 20) if data == "thin" else correlated([90, 80], 3)
+    X = 1.0 * (X.mean(axis=0) < X) if data == "table" else X
+    rng = np.random.default_rng(0)
+    weights = rng.integers(1, 4, len(y))
+    copies = rng.permutation(np.arange(len(y)).repeat(weights))
+    result, expected = (
+        kind().leave_one_out(X, y, weights),
+        kind().leave_one_out(X[copies], y[copies]),
+    )
+    assert_close(result.proba[copies], expected.proba, 1e-9)
+    if data == "table":  # Each copy is evidence, so they leave one at a time.
+        textbook = kind(shrinkage=None).leave_one_out(X[copies], y[copies])
+        assert_close(expected.proba, textbook.proba, 1e-9)
+
+
+@thin
+@pytest.mark.parametrize("kind", [LDA, QDA])
+def test_rows_of_no_weight_change_nothing(kind):
+    X, y = correlated([15, 18], 20)
+    keep = np.arange(len(y)) % 5 > 0
+    result = kind().leave_one_out(X, y, keep * 1.0)
+    assert_close(result.proba[keep], kind().leave_one_out(X[keep], y[keep]).proba, 1e-9)
+    assert_close(result.proba[~keep], kind().fit(X[keep], y[keep]).predict_proba(X[~keep]), 1e-9)
+
+
+def test_refits_with_levels_that_are_not_sorted():
+    pd = pytest.importorskip("pandas")
+    X, y = correlated([20, 25, 22], 4)
+    result = LDA(reduced_rank=1).leave_one_out(X, pd.Categorical(y, [2, 0, 1]))
+    assert_close(result.proba, refits(LDA(reduced_rank=1), X, y), 1e-10)
+
+
+@thin
+def test_the_default_does_not_flatter_noise():
+    data = (blobs([20, 20], 40, seed, separation=0) for seed in range(60))
+    assert np.mean([LDA().leave_one_out(X, y).error_rate for X, y in data]) >= 0.48

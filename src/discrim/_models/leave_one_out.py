@@ -14,58 +14,52 @@ import numpy as np
 
 from discrim import _policy, _progress
 from discrim._data.rows import LabelledRows
-from discrim._kernels.data.matrix import DataMatrix
 from discrim._models import closed_forms
 from discrim._models.closed_forms import Scores
 from discrim._models.fit import Fit
 from discrim._models.linear import fit_linear
 from discrim._models.parameters import LinearParameters, Parameters, QuadraticParameters
 from discrim._models.quadratic import fit_quadratic
+from discrim._models.refits import fit_and_score, priors_by_label, without_each
 from discrim._rule.gaussian import GaussianRule
 from discrim._rule.linear import LinearRule
 from discrim._rule.quadratic import QuadraticRule
-from discrim._rule.scoring import AS_LOG_PROBA
 from discrim._select.folds import deal, ranks
 from discrim._summary.evidence import independent_units
 from discrim._summary.summary import ClassSummary, Needs, summarise
-from discrim._types import Floats, Indices
-from discrim.errors import ComputationError
+from discrim._types import Indices
 
 P = TypeVar("P", bound=Parameters)
 R = TypeVar("R", bound=GaussianRule)
 
 
 class Family(NamedTuple, Generic[P, R]):
-    """What `leave_one_out` must know of a model."""
+    """What validation must know of a model."""
 
-    fit: Callable[[ClassSummary, P], Fit[R]]
-    choice: Callable[[R, Indices], dict[str, Any]]  # The parameters that repeat it on some classes.
-    refit: Callable[[ClassSummary, P], GaussianRule]
+    fit: Callable[[ClassSummary, P], Fit[R]]  # Its rule is the one that predicts.
+    choice: Callable[[R], dict[str, Any]]  # The parameters that repeat what a fit chose.
     closed_form: Callable[[LabelledRows, Indices, ClassSummary, P, R], Scores | None]
 
 
-def _refit_linear(summary: ClassSummary, parameters: LinearParameters) -> LinearRule:
-    rule, rank = fit_linear(summary, parameters).rule, parameters.reduced_rank
-    return rule if rank is None else rule.reduced(min(rank, len(rule.axes.directions)))
+def _fit_linear(summary: ClassSummary, parameters: LinearParameters) -> Fit[LinearRule]:
+    fit, rank = fit_linear(summary, parameters), parameters.reduced_rank
+    if rank is None:
+        return fit
+    return fit._replace(rule=fit.rule.reduced(min(rank, len(fit.rule.axes.directions))))
 
 
-def _refit_quadratic(summary: ClassSummary, parameters: QuadraticParameters) -> QuadraticRule:
+def _fit_quadratic(summary: ClassSummary, parameters: QuadraticParameters) -> Fit[QuadraticRule]:
     # Without the row, a class that the default left unshrunk may have become singular.
-    return fit_quadratic(
-        summary, parameters, may_rescue=np.full(len(summary.by_class), summary.needs.for_search)
-    ).rule
+    may_rescue = np.full(len(summary.by_class), summary.needs.for_search)
+    return fit_quadratic(summary, parameters, may_rescue=may_rescue)
 
 
 LINEAR: Family[LinearParameters, LinearRule] = Family(
-    fit_linear, lambda rule, _: {"shrinkage": rule.shrinkage}, _refit_linear, closed_forms.linear
+    _fit_linear, lambda rule: {"shrinkage": rule.shrinkage}, closed_forms.linear
 )
 QUADRATIC: Family[QuadraticParameters, QuadraticRule] = Family(
-    fit_quadratic,
-    lambda rule, present: {
-        "shrinkage": tuple(rule.shrinkages[k] for k in present),
-        "pooling": rule.pooling,
-    },
-    _refit_quadratic,
+    _fit_quadratic,
+    lambda rule: {"shrinkage": rule.shrinkages, "pooling": rule.pooling},
     closed_forms.quadratic,
 )
 
@@ -76,86 +70,96 @@ def leave_one_out(
     """Return the scores, and the rows that the closed form gave."""
     summary = summarise(rows, needs)
     fit = family.fit(summary, parameters)
-    parameters = parameters._with(n_components=None, min_class_size=1)
-    units, unit_of_row = _units(rows, summary, fit.is_chosen and needs.for_search)
-    count, every_class = len(units.codes), np.arange(len(rows.classes))
-    groups = np.arange(count) if units.groups is None else units.groups
-    alone = np.bincount(groups)[groups] == 1
+    parameters = parameters._with(
+        n_components=None, min_class_size=1, priors=priors_by_label(rows, parameters)
+    )
+    units, unit_of_row = _units(rows, summary)
+    groups = np.arange(len(units.codes)) if units.groups is None else units.groups
+    group_of_row = _groups_of_rows(rows, unit_of_row, groups)
+    sizes = np.bincount(group_of_row[group_of_row >= 0], minlength=len(groups))
+    alone = sizes[groups] == 1 if rows.groups is not None else np.bincount(groups)[groups] == 1
+
     # The last row stands for those of no weight.
-    scores = Scores(np.zeros((count + 1, len(rows.classes))), np.zeros(count + 1, bool))
-    refits = []
+    found = Scores(np.zeros((len(groups) + 1, len(rows.classes))), np.zeros(len(groups) + 1, bool))
+    refits: dict[int, P] = {}  # By group.
     for picks, chosen in _choices(units, summary, parameters, family, fit):
-        rule, fixed = chosen, parameters._with(**family.choice(chosen, every_class))
-        if chosen is not fit.rule:
+        picks = picks[sizes[groups[picks]] > 0]
+        fixed = parameters._with(**family.choice(chosen))
+        if len(singles := picks[alone[picks]]):
             with _progress.reporting(None):
-                rule = family.fit(summary, fixed).rule
-        singles = picks[alone[picks]]
-        if len(singles) and (found := family.closed_form(units, singles, summary, fixed, rule)):
-            scores.values[singles], scores.sound[singles] = found
-        refits += [(group, rule) for group in np.unique(groups[picks[~scores.sound[picks]]])]
+                rule = chosen if chosen is fit.rule else family.fit(summary, fixed).rule
+            if closed := family.closed_form(units, singles, summary, fixed, rule):
+                found.values[singles], found.sound[singles] = closed
+        refits |= dict.fromkeys(groups[picks[~found.sound[picks]]].tolist(), fixed)
+    values, sound = found.values[unit_of_row], found.sound[unit_of_row]
 
-    for done, (group, rule) in enumerate(refits):
-        _progress.report("refits", done, len(refits))
-        left_out, rest = (
-            np.flatnonzero(groups == group),
-            units.take(np.flatnonzero(groups != group)),
-        )
-        present = np.searchsorted(rows.classes, rest.classes)
-        scores.values[left_out], scores.sound[left_out] = -np.inf, False  # A class may be gone.
-        scores.values[np.ix_(left_out, present)] = 0.0
-        if len(present) > 1:
-            fixed = parameters._with(
-                **family.choice(rule, present), priors=tuple(rule.priors[present].tolist())
-            )
-            with _progress.reporting(None):
-                other = family.refit(summarise(rest, needs), fixed)
-            scores.values[np.ix_(left_out, present)] = _log_posteriors(
-                other, units.X.take(left_out)
-            )
     if refits:
-        _progress.report("refits", len(refits), len(refits))
-
-    result = Scores(scores.values[unit_of_row], scores.sound[unit_of_row])
-    if len(unseen := np.flatnonzero(unit_of_row < 0)):
-        rule_of_all = family.refit(
-            summary, parameters._with(**family.choice(fit.rule, every_class))
+        parts = np.full(len(groups) + 1, -1)
+        parts[list(refits)] = np.arange(len(refits))
+        part_of_row, rests = (
+            parts[group_of_row],
+            without_each(units, parts[groups], len(refits), needs),
         )
-        result.values[unseen], result.sound[unseen] = (
-            _log_posteriors(rule_of_all, rows.X.take(unseen)),
-            True,
+        _progress.report("refits", 0, len(refits))
+        for part, (fixed, rest) in enumerate(zip(refits.values(), rests, strict=True)):
+            picks = np.flatnonzero(part_of_row == part)
+            values[picks], _ = fit_and_score(
+                family.fit, rest, fixed, rows.classes, rows.X.take(picks)
+            )
+            _progress.report("refits", part + 1, len(refits))
+    if len(unseen := np.flatnonzero(group_of_row < 0)):
+        values[unseen], _ = fit_and_score(
+            lambda *_: fit, summary, parameters, rows.classes, rows.X.take(unseen)
         )
-    return Fit(result, fit.notices)
+        sound[unseen] = True
+    return Fit(Scores(values, sound), fit.notices)
 
 
-def _units(
-    rows: LabelledRows, summary: ClassSummary, find_repeats: bool
-) -> tuple[LabelledRows, Indices]:
-    """The rows to leave out, with copies merged where the search merged them."""
-    if rows.groups is not None or find_repeats:
-        units, unit_of_row, _ = independent_units(summary.moments, rows)
-        if unit_of_row is not None:
-            return units, unit_of_row
-    return rows.positive()
+def _units(rows: LabelledRows, summary: ClassSummary) -> tuple[LabelledRows, Indices]:
+    """The rows to leave out, and each row's place among them; -1 if it has no weight.
+
+    The default and `CV` count copies as one piece of evidence, so there they leave together.
+    """
+    if rows.groups is None and not summary.needs.for_search:
+        return rows.positive()
+    units, unit_of_row, _ = independent_units(summary.moments, rows)
+    if unit_of_row is not None:
+        return units, unit_of_row
+    # In a table of counts each copy is evidence. One leaves, and the rest of its cell stays.
+    cells, unit_of_row = rows.merged()
+    weights = np.ones(len(cells.codes)) if cells.weights is None else cells.weights
+    heavy = np.flatnonzero(weights > 1)
+    units = cells.picked(np.concatenate([np.arange(len(weights)), heavy]))
+    shares = np.concatenate([np.minimum(weights, 1), weights[heavy] - 1])
+    return units.relabelled(units.classes, units.codes, shares), unit_of_row
+
+
+def _groups_of_rows(rows: LabelledRows, unit_of_row: Indices, groups: Indices) -> Indices:
+    """A row of no weight leaves with its group. It gets -1 if no row of that is in the fit."""
+    found = np.where(unit_of_row < 0, -1, groups[unit_of_row])
+    if rows.groups is None:
+        return found
+    given = np.unique(rows.groups, return_inverse=True)[1]
+    numbers = np.full(len(given), -1)
+    np.maximum.at(numbers, given, found)
+    return numbers[given]
 
 
 def _choices(
     units: LabelledRows, summary: ClassSummary, parameters: P, family: Family[P, R], fit: Fit[R]
 ) -> Iterator[tuple[Indices, R]]:
     """Sets of rows, each with a rule whose shrinkage was chosen without them."""
-    folds = np.full(len(units.codes), -1)
-    if fit.is_chosen:
-        folds = deal(units, ranks(units, summary.moments), _policy.FOLDS)
-    for fold in np.flatnonzero(np.bincount(folds + 1)) - 1:
-        rule, rest = fit.rule, np.flatnonzero(folds != fold)
-        if fold >= 0 and len(rest) > len(units.classes):
-            _progress.report("folds", int(fold), _policy.FOLDS)
-            with _progress.reporting(None):
-                rule = family.fit(summarise(units.take(rest), summary.needs), parameters).rule
+    if not fit.is_chosen:
+        yield np.arange(len(units.codes)), fit.rule
+        return
+    folds = deal(units, ranks(units, summary.moments), _policy.FOLDS)
+    # A fold that would leave too few rows to fit can only be judged by the choice on all of them.
+    folds[len(folds) - np.bincount(folds + 1)[folds + 1] <= len(units.classes)] = -1
+    yield np.flatnonzero(folds < 0), fit.rule
+    used = np.unique(folds[folds >= 0])
+    folds = np.where(folds < 0, -1, np.searchsorted(used, folds))
+    for fold, rest in enumerate(without_each(units, folds, len(used), summary.needs)):
+        with _progress.reporting(None):
+            rule = family.fit(rest, parameters).rule
         yield np.flatnonzero(folds == fold), rule
-
-
-def _log_posteriors(rule: GaussianRule, X: DataMatrix) -> Floats:
-    values = rule.classify(X, AS_LOG_PROBA, rule.log_priors)
-    if values is None:
-        raise ComputationError("the scores of a row overflow once it is left out")
-    return values
+        _progress.report("folds", fold + 1, len(used))
