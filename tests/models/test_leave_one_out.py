@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from oracle import assert_close, blobs, correlated
 
-from discrim import LDA, QDA, Shrinkage, ThinDataWarning
+from discrim import LDA, QDA, InvalidInputError, Shrinkage, ThinDataWarning
 
 
 def refits(model, X, y, weights=None):
@@ -143,7 +143,7 @@ def test_groups_leave_whole(model, size, count):
 
 
 @thin
-@pytest.mark.parametrize("model", [LDA(), QDA(), LDA(shrinkage="oas")], ids=repr)
+@pytest.mark.parametrize("model", [LDA(), QDA(pooling=0.2), LDA(shrinkage="oas")], ids=repr)
 def test_few_groups_are_refitted_with_their_own_choice(model):
     X, y = correlated([24, 24], 20)
     groups = np.arange(len(y)) % 6
@@ -156,7 +156,7 @@ def test_few_groups_are_refitted_with_their_own_choice(model):
 
 
 @thin
-@pytest.mark.parametrize("model", [LDA(), QDA(), LDA(shrinkage="oas")], ids=repr)
+@pytest.mark.parametrize("model", [LDA(), QDA(pooling=0.2), LDA(shrinkage="oas")], ids=repr)
 def test_no_row_has_a_say_in_the_choice_that_judges_it(model):
     """With ten rows each is a fold, so each must get what a whole fit to the others chooses."""
     X, y = correlated([5, 5], 8)
@@ -164,8 +164,6 @@ def test_no_row_has_a_say_in_the_choice_that_judges_it(model):
     for i in range(10):
         fitted = copy.copy(model).fit(np.delete(X, i, axis=0), np.delete(y, i))
         fixed = fitted.with_shrinkage(fitted.shrinkage_)
-        if isinstance(fixed, QDA):
-            fixed.set_params(pooling=fitted.pooling_)
         assert_close(result.proba[i], fixed.leave_one_out(X, y).proba[i], 1e-9)
         choices.add(fitted.shrinkage_)
     assert len(choices) > 1
@@ -211,3 +209,38 @@ def test_refits_with_levels_that_are_not_sorted():
 def test_the_default_does_not_flatter_noise():
     data = (blobs([20, 20], 40, seed, separation=0) for seed in range(60))
     assert np.mean([LDA().leave_one_out(X, y).error_rate for X, y in data]) >= 0.48
+
+
+@thin
+@pytest.mark.parametrize("grouped", [False, True])
+def test_class_sizes_do_not_give_the_row_away_to_qda(grouped):
+    """On wide data the smaller class wins, and refits would make that the left-out row's."""
+    errors = []
+    for seed in range(10):
+        X, y = blobs([12, 12], 1000, seed, separation=0)
+        groups = np.argsort(np.argsort(y, kind="stable")) // 2 if grouped else None
+        errors.append(QDA().leave_one_out(X, y, groups=groups).error_rate)
+    assert np.mean(errors) >= 0.48
+
+
+@thin
+def test_a_chosen_pooling_keeps_the_class_sizes():
+    X, y = correlated([24, 24], 20)
+    X[y == 1] *= 3
+    groups = np.arange(len(y)) % 6
+    result, poolings = QDA().leave_one_out(X, y, groups=groups), []
+    for group in range(6):
+        rest = groups != group
+        chosen = QDA().fit(X[rest], y[rest], groups=groups[rest])
+        fixed = QDA(shrinkage=chosen.shrinkage_, pooling=chosen.pooling_)
+        weights = 24 / np.bincount(y[rest])[y[rest]] if chosen.pooling_ < 1 else None
+        fixed.fit(X[rest], y[rest], weights)
+        assert_close(result.proba[~rest], fixed.predict_proba(X[~rest]), 1e-9)
+        poolings.append(chosen.pooling_)
+    assert min(poolings) < 1
+
+
+def test_one_group_is_refused():
+    X, y = correlated([20, 20], 3)
+    with pytest.raises(InvalidInputError, match="only one group"):
+        LDA().leave_one_out(X, y, groups=0 * y)

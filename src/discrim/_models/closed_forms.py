@@ -1,6 +1,7 @@
 """Leave-one-out scores at a fixed shrinkage, by a rank-one downdate of the fitted rule.
 
 They are exact with no shrinkage. With some, the target's own change is taken to first order.
+The one departure from a refit is `keeps_sizes`.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ from discrim._data.rows import LabelledRows
 from discrim._kernels.lda.held_out import LEAST_REMAINDER, left_out_distances, target_change
 from discrim._kernels.lda.scatter import to_dense
 from discrim._kernels.linalg.matmul import inner
-from discrim._models.parameters import LinearParameters, QuadraticParameters
+from discrim._models.parameters import LinearParameters, Parameters, QuadraticParameters
 from discrim._rule.linear import LinearRule
 from discrim._rule.quadratic import QuadraticRule
 from discrim._select.downdate import Removal
@@ -51,8 +52,9 @@ def linear(
         gaps, between = rule.untempered.scorer.gaps_from(k)
         white = whitener.whiten(residuals)
         (distances,), pulls, (remainders,) = left_out_distances(
-            inner(gaps, residuals)[None], between[None, None], np.zeros_like(removal.codes), removal.codes,
-            np.square(white).sum(axis=1), np.array([covariance.share], float), removal.lost, removal.growth,
+            inner(gaps, residuals)[None], between[None, None], np.zeros_like(removal.codes),
+            removal.codes, np.square(white).sum(axis=1), np.array([covariance.share], float),
+            removal.lost, removal.growth,
         )  # fmt: skip
         if added is not None:
             lost = amount.alpha * TARGETS[amount.target].of_rows(residuals, within, added)
@@ -96,6 +98,7 @@ def quadratic(
             in_divisor = unit * (1.0 if k == own else pooling)
             shrunk = unit * pooling if amount.pooled == "covariance" else in_divisor
             loss = (in_divisor - amount.alpha * shrunk) * removal.growth
+            rescaled = in_pool if keeps_sizes(summary, parameters) else in_divisor
             left = None  # Of each added variance, at the full-data divisor.
             if covariance.added is not None:
                 within = (
@@ -117,14 +120,30 @@ def quadratic(
             distances, log_det, holds = _downdated(
                 rule.whiteners[k], residuals, gaps, loss, covariance.added, left
             )
-            distances = distances * (1 - in_divisor) + np.square(levels[own] - levels[k]).sum()
-            log_det += rule.log_dets[k] - rule.whiteners[k].rank * np.log1p(-in_divisor)
+            distances = distances * (1 - rescaled) + np.square(levels[own] - levels[k]).sum()
+            log_det += rule.log_dets[k] - rule.whiteners[k].rank * np.log1p(-rescaled)
             scores.values[part, k] = rule.log_priors[k] - (distances + log_det) / (
                 2 * amount.temperature
             )
             sound = sound & holds
         scores.sound[part] = sound
     return scores
+
+
+def keeps_sizes(summary: ClassSummary, fixed: Parameters) -> bool:
+    """Whether the classes keep their full-data sizes in the pooling, as they do in the priors.
+
+    A smaller class takes more of the pooled covariance. On wide data that alone can decide every
+    row, and of two equal classes the smaller is always the left-out row's: noise would get no
+    errors. A given shrinkage is still left to equal its refits.
+    """
+    return (
+        summary.needs.for_search
+        and isinstance(fixed, QuadraticParameters)
+        and isinstance(fixed.shrinkage, tuple)
+        and fixed.shrinkage[0].pooled == "covariance"
+        and fixed.pooling != 1
+    )
 
 
 def _downdated(

@@ -13,7 +13,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from discrim import _policy, _progress
-from discrim._data.rows import LabelledRows
+from discrim._data.rows import LabelledRows, places_in
 from discrim._models import closed_forms
 from discrim._models.closed_forms import Scores
 from discrim._models.fit import Fit
@@ -28,6 +28,7 @@ from discrim._select.folds import deal, ranks
 from discrim._summary.evidence import independent_units
 from discrim._summary.summary import ClassSummary, Needs, summarise
 from discrim._types import Indices
+from discrim.errors import InvalidInputError
 
 P = TypeVar("P", bound=Parameters)
 R = TypeVar("R", bound=GaussianRule)
@@ -68,6 +69,8 @@ def leave_one_out(
     rows: LabelledRows, parameters: P, needs: Needs, family: Family[P, R]
 ) -> Fit[Scores]:
     """Return the scores, and the rows that the closed form gave."""
+    if (given := rows.positive()[0].groups) is not None and (given == given[0]).all():
+        raise InvalidInputError("groups has only one group, so leaving it out leaves no rows")
     summary = summarise(rows, needs)
     fit = family.fit(summary, parameters)
     parameters = parameters._with(
@@ -76,6 +79,7 @@ def leave_one_out(
     units, unit_of_row = _units(rows, summary)
     groups = np.arange(len(units.codes)) if units.groups is None else units.groups
     group_of_row = _groups_of_rows(rows, unit_of_row, groups)
+    # How many of the user's rows each group stands for. The part of a cell that stays has none.
     sizes = np.bincount(group_of_row[group_of_row >= 0], minlength=len(groups))
     alone = sizes[groups] == 1 if rows.groups is not None else np.bincount(groups)[groups] == 1
 
@@ -93,26 +97,32 @@ def leave_one_out(
         refits |= dict.fromkeys(groups[picks[~found.sound[picks]]].tolist(), fixed)
     values, sound = found.values[unit_of_row], found.sound[unit_of_row]
 
+    parts = np.full(len(groups) + 1, -1)
+    parts[list(refits)] = np.arange(len(refits))
+    part_of_row, rests = parts[group_of_row], without_each(units, parts[groups], len(refits), needs)
+    for part, fixed in enumerate(refits.values()):
+        _progress.report("refits", part, len(refits))
+        picks, rest = np.flatnonzero(part_of_row == part), next(rests)
+        if closed_forms.keeps_sizes(summary, fixed):
+            rest = _at_full_size(rest, rows)
+        values[picks], _ = fit_and_score(family.fit, rest, fixed, rows.classes, rows.X.take(picks))
     if refits:
-        parts = np.full(len(groups) + 1, -1)
-        parts[list(refits)] = np.arange(len(refits))
-        part_of_row, rests = (
-            parts[group_of_row],
-            without_each(units, parts[groups], len(refits), needs),
-        )
-        _progress.report("refits", 0, len(refits))
-        for part, (fixed, rest) in enumerate(zip(refits.values(), rests, strict=True)):
-            picks = np.flatnonzero(part_of_row == part)
-            values[picks], _ = fit_and_score(
-                family.fit, rest, fixed, rows.classes, rows.X.take(picks)
-            )
-            _progress.report("refits", part + 1, len(refits))
+        _progress.report("refits", len(refits), len(refits))
     if len(unseen := np.flatnonzero(group_of_row < 0)):
         values[unseen], _ = fit_and_score(
             lambda *_: fit, summary, parameters, rows.classes, rows.X.take(unseen)
         )
         sound[unseen] = True
     return Fit(Scores(values, sound), fit.notices)
+
+
+def _at_full_size(rest: ClassSummary, whole: LabelledRows) -> ClassSummary:
+    """The summary in which what is left of each class takes up the weight that was left out."""
+    rows = rest.rows
+    assert rows is not None
+    totals = whole.totals[places_in(whole.classes, rows.classes)]
+    with _progress.reporting(None):
+        return summarise(rows.reweighted(totals / rows.totals), rest.needs)
 
 
 def _units(rows: LabelledRows, summary: ClassSummary) -> tuple[LabelledRows, Indices]:
