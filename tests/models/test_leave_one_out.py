@@ -232,7 +232,7 @@ def test_a_chosen_pooling_keeps_the_class_sizes():
     for group in range(6):
         rest = groups != group
         chosen = QDA().fit(X[rest], y[rest], groups=groups[rest])
-        fixed = QDA(shrinkage=chosen.shrinkage_, pooling=chosen.pooling_)
+        fixed = QDA(shrinkage=chosen.shrinkage_, pooling=chosen.pooling_, priors="uniform")
         weights = 24 / np.bincount(y[rest])[y[rest]] if chosen.pooling_ < 1 else None
         fixed.fit(X[rest], y[rest], weights)
         assert_close(result.proba[~rest], fixed.predict_proba(X[~rest]), 1e-9)
