@@ -15,11 +15,12 @@ class lazy(Generic[T]):
     """
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
-        self._compute = compute
+        self._compute, self._name = compute, compute.__name__
         self.__doc__ = compute.__doc__
 
     def __get__(self, instance: Any, owner: type | None = None) -> T:
         if instance is None:
             return self  # type: ignore[return-value]
-        value = vars(instance)[self._compute.__name__] = self._compute(instance)
+        value = self._compute(instance)
+        setattr(instance, self._name, value)
         return value

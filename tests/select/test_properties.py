@@ -145,6 +145,8 @@ def test_rows_mixed_from_a_few_are_worth_those_few(real, made_up, jitter):
                     logs[np.arange(len(logs)), y[200:]].mean(),
                 ]
             )
-    (accuracy, fit), (expected_accuracy, expected_fit) = np.reshape(results, (16, 2, 2)).mean(axis=0)
+    (accuracy, fit), (expected_accuracy, expected_fit) = np.reshape(results, (16, 2, 2)).mean(
+        axis=0
+    )
     assert accuracy > expected_accuracy - 0.04
     assert fit > expected_fit - 0.2

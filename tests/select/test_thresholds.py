@@ -90,7 +90,7 @@ def test_near_copies_as_a_share_of_their_class():
     def at(scans, rng):
         return scanned(20, np.where(np.arange(20) < 2, scans, 4), 0.02, rng, p=4)
 
-    assert_no_cliff(at, [16, 18, 19, 21], is_textbook, 60)
+    assert_no_cliff(at, [16, 18, 19, 21], lambda m: m._learnt().statistics.summary.evidence.dof, 60)
 
 
 @pytest.mark.parametrize("scans", [3, 60, 2000])

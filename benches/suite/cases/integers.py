@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 
 from discrim import LDA
-from discrim._kernels.lda.scatter import allow_vnni
 
 from ..case import Contest, Peer
 from ..data import blobs, label
@@ -20,6 +19,8 @@ def quantised(shape, dtype, bits):
 
 
 def fit(X, y, vnni=True):
+    from discrim._kernels.lda.scatter import allow_vnni
+
     allow_vnni(vnni)
     try:
         return LDA(shrinkage=None).fit(X, y)

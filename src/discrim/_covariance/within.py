@@ -16,7 +16,7 @@ from discrim._covariance.residuals import (
     row_roots,
 )
 from discrim._data.matrices import slabs
-from discrim._kernels.lda.scatter import magnitudes
+from discrim._kernels.lda.scatter import above_rounding
 from discrim._kernels.linalg.cholesky import scale_both_sides
 from discrim._kernels.linalg.matmul import outer
 from discrim._lazy import lazy
@@ -43,26 +43,15 @@ class WithinCovariance:
         self.class_weights = class_weights
         self._terms = terms or [(float(class_weights), summary)]
         moments = summary.moments
-        spread, *others = (math.sqrt(w) * term.moments.lengths for w, term in self._terms)
-        for other in others:
-            spread = np.hypot(spread, other)
-
-        self.noise: Floats = magnitudes(moments.means, spread)
-        """The spread that rounding of the input can explain."""
-        self.noise *= 2 * moments.eps
-        varies = spread > self.noise
-        self.n_varying = int(np.count_nonzero(varies))
-        if self.n_varying < len(spread):
-            # Rounding errors would be alike in every class. So where the class means differ by
-            # more than rounding, yet too little for a separator, the small spread is real data.
-            gaps = np.ptp(moments.means, axis=0)
-            coarse = (spread > 0) & (gaps > self.noise) & (gaps <= GAP_OVER_NOISE * self.noise)
-            coarse &= ~varies
-            self.noise[coarse] = spread[coarse] / 4
-            varies |= coarse
-            self.n_varying = int(np.count_nonzero(varies))
-        self.spread: Floats = spread if self.n_varying == len(spread) else spread * varies
+        weight, term = self._terms[0]
+        self.spread: Floats = math.sqrt(weight) * term.moments.lengths
         """The standard deviations; zero for columns that vary by rounding alone."""
+        for weight, term in self._terms[1:]:
+            self.spread = np.hypot(self.spread, math.sqrt(weight) * term.moments.lengths)
+        # The noise is the spread that rounding of the input can explain.
+        self.noise, self.n_varying = above_rounding(
+            moments.means, self.spread, moments.eps, GAP_OVER_NOISE
+        )
 
     def detached(self) -> WithinCovariance:
         twin = copy.copy(self)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,12 @@ class LabelledRows:
         others = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
         return _unpickled, (copy_of(self.X, self.dtype), others | {"owned": True})
 
+    def changed(self, **changes: Any) -> LabelledRows:
+        """`dataclasses.replace`, which would take a fifth of the time of a one-row chunk."""
+        twin = object.__new__(LabelledRows)
+        twin.__dict__ = self.__dict__ | changes
+        return twin
+
     def reweighted(self, class_weights: Floats) -> LabelledRows:
         """The same rows, with each weight multiplied by a factor for its class."""
         weights = class_weights[self.codes] * (1.0 if self.weights is None else self.weights)
@@ -51,8 +57,8 @@ class LabelledRows:
         if not present.all():
             codes = np.maximum(np.cumsum(present) - 1, 0).astype(np.int32)[codes]
             classes, counts, totals = classes[present], counts[present], totals[present]
-        return replace(
-            self, classes=classes, codes=codes, weights=weights, counts=counts, totals=totals
+        return self.changed(
+            classes=classes, codes=codes, weights=weights, counts=counts, totals=totals
         )
 
     def picked(self, picks: Indices) -> LabelledRows:
@@ -60,8 +66,7 @@ class LabelledRows:
         weights, groups = (
             None if each is None else each[picks] for each in (self.weights, self.groups)
         )
-        return replace(
-            self,
+        return self.changed(
             X=self.X.take(picks),
             codes=self.codes[picks],
             weights=weights,
@@ -126,7 +131,7 @@ class LabelledRows:
         if self.owned:
             return self
         rows = self if self.weights is None else self.positive()[0]
-        return replace(rows, X=as_matrix(copy_of(rows.X, rows.dtype)), owned=True)
+        return rows.changed(X=as_matrix(copy_of(rows.X, rows.dtype)), owned=True)
 
 
 def _unpickled(stored: Stored, others: dict[str, Any]) -> LabelledRows:
@@ -136,8 +141,8 @@ def _unpickled(stored: Stored, others: dict[str, Any]) -> LabelledRows:
 def join_classes(groups: Sequence[Array]) -> Array:
     """Return the sorted union of sets of classes."""
     first = groups[0]
-    labels = first.tolist()
-    if all(c.dtype == first.dtype and c.tolist() == labels for c in groups[1:]):
+    labels = set(first.tolist())
+    if all(each.dtype == first.dtype and labels.issuperset(each.tolist()) for each in groups[1:]):
         return first
     if len({is_text(classes) for classes in groups}) > 1:
         raise InvalidInputError("some labels are text and others are numbers; use one kind")
@@ -193,7 +198,7 @@ def join_rows(chunks: Sequence[LabelledRows]) -> LabelledRows:
     groups = [chunk.groups for chunk in chunks if chunk.groups is not None]
     joined = join_labels(groups) if len(groups) == len(chunks) else None
     levels = next((chunk.levels for chunk in chunks if chunk.levels is not None), None)
-    rows = replace(
-        chunks[0], X=table, dtype=dtype, eps=eps, owned=True, groups=joined, levels=levels
+    rows = chunks[0].changed(
+        X=table, dtype=dtype, eps=eps, owned=True, groups=joined, levels=levels
     )
     return rows.relabelled(classes, np.concatenate(codes).astype(np.int32), weights)

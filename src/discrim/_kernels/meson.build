@@ -4,7 +4,7 @@ algorithms = {
   'runtime': ['dispatch', 'pool'],
   'data': ['distinct', 'labels', 'matrix', 'pack', 'sparse'],
   'linalg': ['cholesky', 'eigen', 'householder', 'lsqr', 'matmul', 'svd'],
-  'lda': ['held_out', 'repeats', 'scatter', 'scores', 'sparse_scatter'],
+  'lda': ['distances', 'held_out', 'scatter', 'scores', 'sparse_scatter'],
 }
 
 # Sources in simd/, each built once per instruction set as the module `<source>_<tier>`.

@@ -15,7 +15,7 @@ import numpy as np
 from discrim import _progress
 from discrim._data.rows import LabelledRows, places_in
 from discrim._kernels.data.matrix import DataMatrix
-from discrim._kernels.lda.repeats import extremes
+from discrim._kernels.lda.distances import extremes
 from discrim._models.fit import Fit
 from discrim._rule.gaussian import GaussianRule, finite
 from discrim._rule.priors import class_priors

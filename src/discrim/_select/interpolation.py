@@ -10,7 +10,7 @@ import numpy as np
 from discrim import _policy
 from discrim._covariance.within import WithinCovariance, reciprocal
 from discrim._data.rows import LabelledRows
-from discrim._kernels.linalg.cholesky import invert_factor
+from discrim._kernels.lda.distances import classes_with_lines
 from discrim._kernels.linalg.matmul import inner, matmul, outer
 from discrim._solve.factor import descending_eigh
 from discrim._types import Floats, Indices
@@ -20,15 +20,14 @@ LARGEST_SIDE = 512  # Of a class's Gram matrix. A larger class is judged by this
 
 def real_rows(rows: LabelledRows, pool: WithinCovariance) -> LabelledRows | None:
     """The rows that are no mixtures of others in their class, or None if that is all of them."""
-    means, scales, keep = pool.summary.moments.means, reciprocal(pool.spread), None
-    order, start = np.argsort(rows.codes, kind="stable"), 0
-    for k, count in enumerate(np.bincount(rows.codes).tolist()):
-        members, start = order[start : start + count], start + count
-        corners = _corners(rows, members, means[k], scales) if count > 5 else None
+    means, mixtures = pool.summary.moments.means, []
+    for members in classes_with_lines(rows.X, rows.codes, pool.spread, _policy.NEAR_COPY_GAP):
+        corners = _corners(rows, members, means[rows.codes[members[0]]], reciprocal(pool.spread))
         if corners is not None:
-            keep = np.ones(len(order), bool) if keep is None else keep
-            keep[members] = np.isin(np.arange(count), corners)
-    return None if keep is None else rows.take(np.flatnonzero(keep))
+            mixtures.append(np.delete(members, corners))
+    if not mixtures:
+        return None
+    return rows.take(np.delete(np.arange(len(rows.codes)), np.concatenate(mixtures)))
 
 
 def _corners(rows: LabelledRows, members: Indices, mean: Floats, scales: Floats) -> Indices | None:
@@ -37,13 +36,8 @@ def _corners(rows: LabelledRows, members: Indices, mean: Floats, scales: Floats)
         mean, None, scales
     )
     n, p = some.shape
-    matrix = inner(some, some) + 1 if n <= p else outer(some, some)  # The 1 fills the mean's place.
     gap = _policy.NEAR_COPY_GAP
-    if invert_factor(matrix.copy(), np.zeros(len(matrix)), False, gap**-2, np.inf)[1] == len(
-        matrix
-    ):
-        return None  # Most classes are too well conditioned to have a gap in their spectrum.
-    values, vectors = descending_eigh(matrix - (n <= p))
+    values, vectors = descending_eigh(inner(some, some) if n <= p else outer(some, some))
     ranks = np.flatnonzero((values[1:] < gap * values[:-1]) & (values[:-1] > 1e-10 * values[0])) + 1
     ranks = ranks[(ranks > 1) & (ranks < min(n - 3, p))]
     if not len(ranks):

@@ -103,13 +103,11 @@ def _best(
     ):
         _progress.report("shrinkage", done, _policy.FOLDS)
         with _progress.reporting(None):
+            # On wide data the blend favours a class that has shrunk, which would give away the
+            # held-out labels. So each class keeps its full weight.
+            training = training.reweighted(moments.totals / training.totals)
             summary = summarise(training, Needs(class_scatters=True), keep=False)
-        unbiased = (
-            classes.unbiased
-            and summary.moments.total > len(moments.classes)
-            and summary.moments.totals.min() >= 1
-        )
-        fold = ClassCovariances(summary, classes.pooling, unbiased)
+        fold = ClassCovariances(summary, classes.pooling, classes.unbiased)
         if fold.pool.n_varying:
             held_out.append([HeldOut.of(scores, scored) for scores in scores_of(fold, scored)])
     log_priors = np.log(moments.totals / moments.total)
@@ -184,7 +182,10 @@ def _likeliest_pooling(classes: ClassCovariances, amount: Manual) -> float:
     worth λ (n − K) / (1 − λ) rows. The marginal likelihood of that prior is in closed form.
     """
     whitener, moments = _lda_whitener(classes, amount), classes.summary.moments
-    rank, evidence = whitener.rank, min(1.0, classes.summary.evidence.dof / classes.pool_divisor)
+    rank, evidence = (
+        whitener.rank,
+        min(1.0, max(classes.summary.evidence.dof, 1) / classes.pool_divisor),
+    )
     worth = evidence * classes.pool_divisor * POOLINGS / np.maximum(1 - POOLINGS, 1e-3)
     degrees, total = worth + rank + 1, np.zeros(len(POOLINGS))
     log_gamma, halves = np.vectorize(math.lgamma, otypes=[float]), np.arange(rank)[:, None] / 2

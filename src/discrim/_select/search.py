@@ -15,6 +15,7 @@ from discrim._covariance.amounts import InTargetUnits, oas, rows_are_gone
 from discrim._covariance.targets import TARGETS
 from discrim._covariance.within import WithinCovariance, reciprocal
 from discrim._data.rows import LabelledRows
+from discrim._kernels.lda.scatter import squared_radius
 from discrim._rule.scoring import FAR_MEANS
 from discrim._select.rules import Choice, Given, PooledProblem, Rule, pooled_target
 from discrim._summary.evidence import independent_units
@@ -23,6 +24,7 @@ from discrim.errors import ThinDataWarning
 from discrim.options import Manual, Target
 
 UNSHRUNK = Manual(0.0, "diagonal", test_null_space=True)
+AS_IT_IS = Given(UNSHRUNK)
 THIN_DATA = (
     "there are few independent rows for the columns, so the covariance was shrunk: see shrinkage_. "
     'Pass shrinkage="cv" to do so without this warning, or shrinkage=None for the textbook\'s model'
@@ -48,7 +50,7 @@ class PoolSearch(Rule):
             units = self.units(summary)
             real = None if units is None else _real_rows(units, pool)
         else:
-            textbook = Given(UNSHRUNK).for_pool(problem)
+            textbook = AS_IT_IS.for_pool(problem)
             units = real = _real_rows_if_suspect(textbook)
             if real is None:
                 return textbook
@@ -71,7 +73,7 @@ class PoolSearch(Rule):
 
         pool = whole = problem.pool
         if not pool.n_varying:
-            return Given(UNSHRUNK).for_pool(problem)
+            return AS_IT_IS.for_pool(problem)
         if not is_all:
             pool = _pool_like(whole, units)
         elif units is not pool.summary.rows:  # The moments are the same, whatever was merged.
@@ -155,10 +157,9 @@ def _real_rows_if_suspect(textbook: Choice) -> LabelledRows | None:
     rows = pool.summary.rows
     if rows is None:
         return None
-    if not len(solution.separators.directions):
-        squares = solution.coefficients[:-1] * textbook.problem.points[:-1]
-        if squares.sum() < FAR_MEANS * len(squares):
-            return None
+    radius = squared_radius(solution.coefficients, textbook.problem.points)
+    if radius < FAR_MEANS and not len(solution.separators.directions):
+        return None
     return _real_rows(rows if rows.weights is None else rows.positive()[0], pool)
 
 

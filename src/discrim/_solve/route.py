@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from discrim._covariance.shrunk import ShrunkCovariance
+from discrim._kernels.lda.scatter import squared_radius
 from discrim._kernels.linalg.matmul import inner, matmul
 from discrim._lazy import lazy
 from discrim._solve import iterative
@@ -136,5 +137,5 @@ def _separators(
     offsets = points[:-1]
     if covariance.keep is None and (null is None or not len(null)):
         return no_separators(offsets), False
-    radius = math.sqrt(np.abs((offsets * coefficients[:-1]).sum(axis=1)).max())
+    radius = math.sqrt(squared_radius(coefficients, points))
     return find_separators(covariance, offsets, null, radius, test)

@@ -39,7 +39,7 @@ def count_evidence(moments: Moments, rows: LabelledRows | None, enough: float) -
     ample = Evidence(max(moments.total, moments.n_rows) - classes, True)
     needed = (enough + classes) * (1 - 1e-9)  # Rounding in the weights must not decide.
     if rows is None:
-        count = moments.total**2 / moments.squared_total
+        count = moments.effective_rows
         return ample if count >= needed else Evidence(count - classes, False)
     if rows.groups is None:
         if surely_differ(rows.X, rows.codes, rows.weights, needed):

@@ -15,6 +15,7 @@ from discrim._data.rows import LabelledRows, coarsest, join_classes, join_labels
 from discrim._kernels.data.matrix import DataMatrix
 from discrim._kernels.data.sparse import accumulate_diagonal
 from discrim._kernels.lda import scatter as kernel
+from discrim._kernels.lda.distances import class_distances
 from discrim._kernels.linalg.cholesky import scale_both_sides
 from discrim._kernels.linalg.matmul import outer
 from discrim._lazy import lazy
@@ -47,25 +48,14 @@ class Moments(Record):
     safe_lengths: Floats | None = None  # It is well conditioned while its columns are this short.
     root: Floats | None = None
 
+    def __post_init__(self) -> None:
+        self.n_rows: int = sum(self.counts.tolist())
+        self.total: float = sum(self.totals.tolist())
+        self.n_features, self.dof = len(self.scatter), self.n_rows - len(self.classes)
+
     @lazy
     def means(self) -> Floats:
         return self.anchors + self.deviations
-
-    @lazy
-    def n_rows(self) -> int:
-        return sum(self.counts.tolist())
-
-    @lazy
-    def total(self) -> float:
-        return sum(self.totals.tolist())
-
-    @property
-    def n_features(self) -> int:
-        return len(self.scatter)
-
-    @property
-    def dof(self) -> int:
-        return self.n_rows - len(self.classes)
 
     @property
     def is_full(self) -> bool:
@@ -90,6 +80,11 @@ class Moments(Record):
         ratio = np.where(self.squares > 0, ratio, 0.0)
         return scale_both_sides(scatter, None, ratio) if full else scatter * ratio * ratio
 
+    @property
+    def effective_rows(self) -> float:
+        """The number of rows of equal weight that would tell as much."""
+        return self.total / self.squared_total * self.total
+
     def centred_means(self, priors: Floats) -> Floats:
         """The class means less their prior-weighted mean; then, as a last row, that mean."""
         return kernel.centre_means(self.anchors, self.deviations, priors)
@@ -98,8 +93,7 @@ class Moments(Record):
         """Standardised distances from the class means, which order rows whatever their units."""
         # The two rows of a small class are equally far from its mean, so measure from beside it.
         centres = self.means - self.centred_means(self.totals / self.total)[:-1] / np.pi**2
-        scales = 1 / np.where(self.lengths > 1e-300, self.lengths, np.inf)
-        return kernel.row_squares(rows.X.adjusted(centres, rows.codes, scales))
+        return class_distances(rows.X, rows.codes, centres, self.lengths)
 
     def with_scatter(self, scatter: Floats, units: Floats | None, **changes: Any) -> Moments:
         return replace(self, scatter=scatter, units=units, safe_lengths=None, root=None, **changes)

@@ -8,7 +8,7 @@ import numpy as np
 
 from discrim import _policy
 from discrim._data.rows import LabelledRows
-from discrim._kernels.lda.repeats import link_near_copies
+from discrim._kernels.lda.distances import link_near_copies
 from discrim._kernels.lda.scatter import to_dense
 from discrim._summary.moments import Moments
 from discrim._types import Floats, Indices
@@ -30,10 +30,8 @@ def _link(
     rows: LabelledRows, spread: Floats, probes: int | None, step: int = 1
 ) -> tuple[float, float, Indices]:
     """With no number of probes, label every row."""
-    # Chance gives a gap with a probability of gap^(p / 2), so few columns need a wider one.
-    gap = _policy.NEAR_COPY_GAP ** max(1, 4 / (np.count_nonzero(spread) or 1))
     return link_near_copies(
-        rows.X, rows.codes, rows.weights, spread, probes or len(rows.codes), gap,
+        rows.X, rows.codes, rows.weights, spread, probes or len(rows.codes), _policy.NEAR_COPY_GAP,
         _policy.NEAREST_SHARE, step, probes is None,
     )  # fmt: skip
 

@@ -12,7 +12,7 @@ from discrim import _policy, _progress
 from discrim._data.finite import require_finite
 from discrim._data.rows import LabelledRows, join_rows, require_groups_alike
 from discrim._kernels.data.sparse import count_stored
-from discrim._kernels.lda.repeats import extremes
+from discrim._kernels.lda.distances import extremes
 from discrim._lazy import lazy
 from discrim._memory import require_room
 from discrim._summary.evidence import Evidence, count_evidence
@@ -75,7 +75,6 @@ class ClassSummary:
 
     def __post_init__(self) -> None:
         self.chunks = self.source.chunks if isinstance(self.source, KeptRows) else ()
-        self.n_varying = int(np.count_nonzero(self.moments.lengths))
 
     def __reduce__(self) -> tuple[Any, ...]:
         source = KeptRows([self.rows]) if self.rows else None
@@ -105,6 +104,10 @@ class ClassSummary:
         return ends[1] / 2 - ends[0] / 2  # type: ignore[no-any-return]
 
     # The shape of the problem.
+
+    @lazy
+    def n_varying(self) -> int:
+        return int(np.count_nonzero(self.moments.lengths))
 
     def is_wide(self, columns: int) -> bool:
         """Whether an n × n Gram matrix of the rows can be had, and is smaller than the scatter."""
@@ -147,7 +150,11 @@ class ClassSummary:
     def distinct_dof(self, columns: int) -> int:
         """The degrees of freedom; or those of the distinct rows, if they cannot span the columns."""
         dof = self.moments.dof
-        if dof < columns or self.few_rows is None:
+        if (
+            dof < columns
+            or (self.needs.for_search and self.evidence.is_ample)
+            or self.few_rows is None
+        ):
             return dof
         distinct = len(self.few_rows.codes) - len(self.moments.classes)
         return distinct if distinct < columns else dof
@@ -156,9 +163,10 @@ class ClassSummary:
         """Whether the scatter has fewer rows than columns, so that its span gives them away."""
         if self.moments.dof < columns:
             return True
-        if self.needs.for_search and self.evidence.is_ample:
+        if not self.needs.for_search and self.distinct_dof(columns) >= columns:
             return False
-        return self.distinct_dof(columns) < columns and not self.count_evidence(columns).is_ample
+        units = self.evidence.units
+        return units is not None and len(units.codes) - len(units.classes) < columns
 
     # Other summaries that follow from this one.
 
@@ -187,8 +195,11 @@ class ClassSummary:
 
     def retained(self, accurate: bool = False) -> ClassSummary:
         """What a model or a stream holds on to. It refers to no row in the user's memory."""
-        by_class, moments = tuple(part.retained(accurate) for part in self.by_class), self.moments
-        light = bool(self.chunks) and _are_light(moments, self.chunks)
+        moments, by_class = (
+            self.moments,
+            self.by_class and tuple(p.retained(accurate) for p in self.by_class),
+        )
+        light = bool(self.chunks) and _are_light(moments.dof, self.chunks)
         chunks = self.chunks if light else self._rows_to_keep()
         if not (light or by_class):
             moments = self.accurate if accurate and not chunks else self.full
@@ -213,7 +224,7 @@ class ClassSummary:
             if enough == _policy.AMPLE * self.n_varying
             else self.count_evidence(enough)
         )
-        if evidence.is_ample and count_evidence(moments, None, enough).is_ample:
+        if evidence.is_ample and moments.effective_rows - len(moments.classes) >= enough:
             return ()
         assert self.rows is not None
         return [self.rows if self.rows.groups is not None else self.rows.merged()[0]]
@@ -248,10 +259,10 @@ class ClassSummary:
         )
 
 
-def _are_light(size: Moments | LabelledRows, chunks: Sequence[LabelledRows]) -> bool:
+def _are_light(dof: int, chunks: Sequence[LabelledRows]) -> bool:
     """Whether the rows take little more room than their scatter would."""
     p = chunks[0].X.shape[1]
-    if sum(size.counts.tolist()) - len(size.classes) < LIGHT_RATIO * p:
+    if dof < LIGHT_RATIO * p:
         return True
     return (
         p > LARGE_P
@@ -266,18 +277,17 @@ def summarise(rows: LabelledRows, needs: Needs = NO_MORE, keep: bool = True) -> 
     Pass `keep=False` for a trial whose results are not kept, which need not copy light rows.
     """
     given, p = rows, rows.X.shape[1]
-    light = _are_light(rows, (rows,))
+    count = sum(rows.counts.tolist())
+    light = _are_light(count - len(rows.classes), (rows,))
     try:
-        if (light or needs.class_scatters) and rows.counts.sum() < len(rows.codes):
+        if (light or needs.class_scatters) and count < len(rows.codes):
             require_finite(rows.X, rows.names)  # Rows of no weight will not be read again.
         if light and keep:
             rows = rows.own()  # Results that are built later must not read the user's memory.
         if needs.class_scatters:
             return _summarise_by_class(rows, needs, keep)
         matrix_free = needs.matrix_free or (needs.for_search and rows.X.is_sparse)
-        scatter_waits = light and (
-            rows.counts.sum() - len(rows.classes) < p or (matrix_free and p > LARGE_P)
-        )
+        scatter_waits = light and (count - len(rows.classes) < p or (matrix_free and p > LARGE_P))
         moments = measure(rows, full=not scatter_waits)
     except NonFiniteError:
         require_finite(given.X, given.names)  # Count rows as the user does.
@@ -327,6 +337,6 @@ def combine(summaries: Sequence[ClassSummary]) -> ClassSummary:
         moments = merge([summary.accurate for summary in summaries])
     else:
         moments = merge([summary.moments for summary in summaries])
-        if not (moments.is_full or _are_light(moments, source.chunks)):
+        if not (moments.is_full or _are_light(moments.dof, source.chunks)):
             moments = merge([summary.full for summary in summaries])
     return ClassSummary(moments, source, tuple(by_class), needs).retained(accurate=True)

@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy
 
 from discrim._kernels.runtime.arrays cimport data_of, doubles, elements, new_matrix, new_vector
-from discrim._kernels.data.pack cimport read_row
+from discrim._kernels.data.pack cimport read_row, row_in_place
 from discrim._kernels.data.matrix cimport SPARSE_ROWS, DataMatrix, View, stored_row
 
 cnp.import_array()
@@ -21,8 +21,13 @@ cdef inline uint64_t mix(double value, uint64_t column) noexcept:
     return word ^ (word >> 29) if value != 0 else 0
 
 
-cdef uint64_t digest(const View* view, Py_ssize_t row, double* buffer) noexcept:
-    """A sum over the non-zeros, so that sparse rows need not be expanded."""
+cdef uint64_t digest(const View* view, Py_ssize_t row, double* buffer, Py_ssize_t most) noexcept:
+    """A sum over the non-zeros, so that sparse rows need not be expanded.
+
+    Of a dense row, it takes at most so many columns from the middle.
+    """
+    cdef Py_ssize_t first = max(0, (view.columns - most) // 2)
+    cdef const double* values
     cdef uint64_t total = 0
     cdef Py_ssize_t j
     if view.layout == SPARSE_ROWS:
@@ -30,9 +35,9 @@ cdef uint64_t digest(const View* view, Py_ssize_t row, double* buffer) noexcept:
         for j in range(view.row_starts[row], view.row_starts[row + 1]):
             total += mix((<const double*>view.storage.data)[j], view.indices[j])
     else:
-        read_row(view, row, buffer)
-        for j in range(view.columns):
-            total += mix(buffer[j], j)
+        values = row_in_place(view, row, buffer)
+        for j in range(first, min(first + most, view.columns)):
+            total += mix(values[j], j)
     return total
 
 
@@ -71,7 +76,7 @@ def distinct_rows(DataMatrix table, codes, weights, Py_ssize_t limit):
         if weight != NULL and weight[i] == 0:
             member[i] = -1
             continue
-        key = digest(view, i, data_of(buffer)) + <uint64_t>code[i] * GOLDEN
+        key = digest(view, i, data_of(buffer), view.columns) + <uint64_t>code[i] * GOLDEN
         slot = key % slot_count
         while slots[slot]:
             other = slots[slot] - 1
@@ -93,11 +98,12 @@ def distinct_rows(DataMatrix table, codes, weights, Py_ssize_t limit):
     return firsts[:found], totals[:found], sets
 
 
-def surely_differ(DataMatrix table, codes, weights, double enough):
+def surely_differ(DataMatrix table, codes, weights, double enough, Py_ssize_t most=8):
     """Whether the effective count of the distinct rows, (Σw)² / Σw², is clearly `enough`.
 
     One over that count is the chance that two rows drawn by weight are equal. By the birthday
-    effect, about √enough random rows show whether repeats add much to that chance.
+    effect, about √enough random rows show whether repeats add much to that chance. Rows that
+    differ in a few columns differ, so those are tried first.
     """
     cdef const View* view = &table.view
     cdef Py_ssize_t n = view.rows, i, slot, draws, _draw
@@ -126,7 +132,7 @@ def surely_differ(DataMatrix table, codes, weights, double enough):
         w = 1.0 if weight == NULL else weight[i]
         if w == 0:
             continue
-        key = digest(view, i, <double*>(rows + mask + 1)) + <uint64_t>code[i] * GOLDEN
+        key = digest(view, i, <double*>(rows + mask + 1), most) + <uint64_t>code[i] * GOLDEN
         slot = (key >> 20) & mask
         while found[slot] and keys[slot] != key:
             slot = (slot + 1) & mask
@@ -135,4 +141,6 @@ def surely_differ(DataMatrix table, codes, weights, double enough):
             found[slot] += w
             keys[slot], rows[slot] = key, i
             seen += w
-    return 4 * pairs < slack * seen * seen
+    if 4 * pairs < slack * seen * seen:
+        return True
+    return most < view.columns and surely_differ(table, codes, weights, enough, view.columns)

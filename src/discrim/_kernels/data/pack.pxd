@@ -1,4 +1,6 @@
-from discrim._kernels.data.matrix cimport Block, View
+cimport numpy as cnp
+
+from discrim._kernels.data.matrix cimport BY_ROWS, Block, View, stored_row
 from discrim._kernels.simd.integers_table cimport IntegerTile
 
 cdef enum Lanes:
@@ -24,3 +26,20 @@ cdef double pack_integers(
     const View* view, Block block, const IntegerTile* tile, double* packed, double* buffer,
     double* sums,
 ) noexcept nogil
+
+
+cdef inline bint has_plain_rows(const View* view) noexcept nogil:
+    return (
+        view.layout == BY_ROWS and view.storage.kind == cnp.NPY_DOUBLE and view.storage.step == 8
+        and view.storage.aligned and not view.storage.swapped
+    )
+
+
+cdef inline const double* row_in_place(
+    const View* view, Py_ssize_t row, double* buffer
+) noexcept nogil:
+    """A stored row as float64: where it lies if it can be, and otherwise in the buffer."""
+    if has_plain_rows(view):
+        return <const double*>(view.storage.data + stored_row(view, row) * view.line_stride)
+    read_row(view, row, buffer)
+    return buffer

@@ -26,16 +26,43 @@ def centre_means(anchors, deviations, priors):
     return points
 
 
-def magnitudes(means, spread):
-    """Return the size of each column's values: its largest class mean, and its spread."""
-    cdef Py_ssize_t classes = extent(means, 0), p = extent(means, 1), j, k
+def above_rounding(means, spread, eps, double gap_over_noise):
+    """Zero the spread of the columns that vary by rounding alone, in place.
+
+    Return the spread that rounding by `eps` can explain in each column, and how many have more.
+    """
+    cdef Py_ssize_t classes = extent(means, 0), p = extent(means, 1), varying = 0, j, k
     cdef const double* mean = doubles(means, classes * p)
-    cdef const double* width = doubles(spread, p)
-    cdef cnp.ndarray sizes = new_vector(p, cnp.NPY_DOUBLE)
-    cdef double* size = data_of(sizes)
+    cdef double* size = doubles(spread, p)
+    cdef const double* each = NULL if isinstance(eps, float) else doubles(eps, p)
+    cdef double shared = eps if each == NULL else 0, low, high
+    cdef cnp.ndarray result = new_vector(p, cnp.NPY_DOUBLE)
+    cdef double* noise = data_of(result)
     for k in range(classes):
         for j in range(p):
-            size[j] = max(size[j], fabs(mean[k * p + j]))
+            noise[j] = max(noise[j], fabs(mean[k * p + j]))
     for j in range(p):
-        size[j] = hypot(size[j], width[j])
-    return sizes
+        noise[j] = hypot(noise[j], size[j]) * (2 * (shared if each == NULL else each[j]))
+        if size[j] > 0 and not size[j] > noise[j]:
+            low = high = mean[j]
+            for k in range(classes):
+                low, high = min(low, mean[k * p + j]), max(high, mean[k * p + j])
+            # Rounding errors would be alike in every class. So where the class means differ by
+            # more than rounding, yet too little for a separator, the small spread is real data.
+            if noise[j] < high - low <= gap_over_noise * noise[j]:
+                noise[j] = size[j] / 4
+            else:
+                size[j] *= 0
+        varying += size[j] > 0
+    return result, varying
+
+
+def squared_radius(coefficients, points):
+    """The largest squared distance of a class mean from the centre, which is the last point."""
+    cdef Py_ssize_t count = extent(points, 0), p = extent(points, 1), k
+    cdef const double* solved = doubles(coefficients, count * p)
+    cdef const double* point = doubles(points, count * p)
+    cdef double largest = 0
+    for k in range(count - 1):
+        largest = max(largest, fabs(loops.dot(solved + k * p, point + k * p, p)))
+    return largest

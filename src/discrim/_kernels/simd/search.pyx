@@ -78,7 +78,7 @@ cdef double weighted_squares(
 
 
 cdef double scaled_distance(
-    const double* x, const double* y, const double* scales, Py_ssize_t n
+    const double* x, const double* y, const double* scales, Py_ssize_t n, double limit
 ) noexcept nogil:
     cdef vec even = ZERO, odd = ZERO, value
     cdef double rest = 0, last
@@ -87,6 +87,8 @@ cdef double scaled_distance(
         value = (load(x + j) - load(y + j)) * load(scales + j)
         even, odd = odd, even + value * value
         j += WIDTH
+        if j >= 16 and j & (j - 1) == 0 and total(even + odd) > limit:
+            return total(even + odd)
     while j < n:
         last = (x[j] - y[j]) * scales[j]
         rest += last * last

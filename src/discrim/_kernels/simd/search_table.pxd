@@ -34,8 +34,8 @@ cdef struct SearchLoops:
         const double* weights, double factor, const double* x, const double* a, const double* b,
         Py_ssize_t n,
     ) noexcept nogil
-    # The sum of ((x - y) * scales)².
+    # The sum of ((x - y) * scales)², or some part of it that is over the limit.
     double (*scaled_distance)(
-        const double* x, const double* y, const double* scales, Py_ssize_t n
+        const double* x, const double* y, const double* scales, Py_ssize_t n, double limit
     ) noexcept nogil
     void (*widen_range)(const double* x, double* low, double* high, Py_ssize_t n) noexcept nogil
