@@ -178,3 +178,24 @@ def test_nothing_to_select(gaussians, method):
 def test_bad_options(gaussians, option):
     with pytest.raises(discrim.InvalidParameterError, match=next(iter(option))):
         stepwise(*gaussians(), **option)
+
+
+@pytest.mark.parametrize("method", ["stepwise", "forward", "backward"])
+def test_forced_columns_enter_first_and_stay(gaussians, method):
+    X, y = gaussians()
+    X = np.column_stack([X, np.random.default_rng(3).normal(size=(len(y), 2))])
+    assert stepwise(X, y, method=method).columns.max() < 5
+    chosen = stepwise(X, y, method=method, force=["x6", 5], max_features=4)
+    assert chosen.selected[:2] == ["x6", "x5"]
+    assert len(chosen.columns) == 4
+    assert chosen.wilks_lambda == pytest.approx(report(X[:, chosen.columns], y).wilks_lambda)
+    assert pytest.approx(report(X, y).univariate.F[6]) == chosen.steps[0].F
+    assert stepwise(X, y, method=method, force="x5", max_features=1).selected == ["x5"]
+
+
+@pytest.mark.parametrize("force", [["z"], [7], [-1], [True], [0, 5], [6], [0, 1, 2]])
+def test_columns_that_cannot_be_forced(gaussians, force):
+    X, y = gaussians()
+    X = np.column_stack([X, 2 * X[:, 0], np.ones(len(y))])
+    with pytest.raises(discrim.InvalidParameterError, match="invalid force"):
+        stepwise(X, y, force=force, max_features=2)

@@ -38,6 +38,7 @@ def stepwise(
     p_enter: float = 0.05,
     p_remove: float = 0.10,
     max_features: int | None = None,
+    force: Iterable[str | int] = (),
     tolerance: float = 1e-8,
     feature_names: Iterable[object] | None = None,
 ) -> Selection:
@@ -56,6 +57,8 @@ def stepwise(
         p-value is above `p_remove`. ``method="forward", p_enter=1`` ranks every feature.
     max_features : int, optional
         Enter no more than this many; backward, remove until no more remain.
+    force : names or positions of columns
+        These enter first, whatever their F, and never leave. They count toward `max_features`.
     tolerance : float from 0 to 1
         Skip a feature if the selected ones leave no more than this share of its within-class
         variance unexplained.
@@ -77,7 +80,12 @@ def stepwise(
     rows = read_rows(X, y, sample_weight)
     features = feature_labels(feature_names, rows.names, rows.X.shape[1])
 
+    forced = _positions(force, features)
+    if len(forced) > limit:
+        raise InvalidParameterError("force", f"{len(forced)} columns exceed max_features={limit}")
+
     search = _Search(Study(summarise(rows)), features, tolerance)
+    search.force(forced)
     if method == "backward":
         stopped = search.backward(p_remove, limit)
     else:
@@ -91,6 +99,22 @@ def stepwise(
         warnings.warn(SeparatorWarning(message), stacklevel=2)
     columns, wilks = np.array(search.sweep.order, np.intp), search.sweep.wilks_lambda
     return Selection(method, features, columns, wilks, tuple(search.steps), skipped, stopped)
+
+
+def _positions(force: Any, features: tuple[str, ...]) -> list[int]:
+    is_one = isinstance(force, str) or not isinstance(force, Iterable)
+    columns = []
+    for each in [force] if is_one else force:
+        is_position = isinstance(each, int | np.integer) and not isinstance(each, bool)
+        if is_position and 0 <= each < len(features):
+            columns.append(int(each))
+        elif isinstance(each, str) and features.count(each) == 1:
+            columns.append(features.index(each))
+        else:
+            raise InvalidParameterError(
+                "force", f"{each!r} is not the name or the position of exactly one column"
+            )
+    return list(dict.fromkeys(columns))
 
 
 class _Test(NamedTuple):
@@ -108,6 +132,7 @@ class _Search:
         self.sweep = Sweep(study, tolerance)
         self.steps: list[Step] = []
         self.skipped: dict[int, str] = {}
+        self.forced: Mask = np.zeros(len(features), bool)
 
     @property
     def size(self) -> int:
@@ -117,11 +142,27 @@ class _Search:
     def spare_dof(self) -> float:
         return min(self.study.evidence, self.study.within_df) - self.size
 
+    @property
+    def removable(self) -> Mask:
+        return self.sweep.inside & ~self.forced
+
+    def force(self, columns: list[int]) -> None:
+        for column in columns:
+            test = self._test(self.sweep.odds()[column], self.size)
+            if self.spare_dof < 1 or not self.sweep.free[column] or not self.sweep.enter(column):
+                raise InvalidParameterError(
+                    "force",
+                    f"{self.features[column]!r} cannot enter: given the columns forced before it, "
+                    "it has no spread left within classes",
+                )
+            self.forced[column] = True
+            self._record("enter", column, test)
+
     def forward(self, p_enter: float, p_remove: float | None, limit: float) -> str:
         stopped = None
         while stopped is None:
             stopped = self._enter_best(p_enter, limit)
-            while stopped is None and p_remove is not None and self.size > 1:
+            while stopped is None and p_remove is not None and self.removable.sum() > 1:
                 column, test = self._worst()
                 # A feature that has just entered meets the same test again, apart from rounding.
                 if test.p_value <= p_remove or column == self.steps[-1].column:
@@ -141,7 +182,7 @@ class _Search:
                 f'{self.size} degrees of freedom within classes; use method="stepwise"'
             )
         self._note_skipped("earlier columns")
-        while self.size:
+        while self.removable.any():
             column, test = self._worst()
             if test.p_value <= p_remove and self.size <= limit:
                 return self._next("worst", column, test, f"not above p_remove={p_remove:g}")
@@ -165,8 +206,8 @@ class _Search:
         return "no feature is left to enter"
 
     def _worst(self) -> tuple[int, _Test]:
-        odds, inside = self.sweep.odds(), self.sweep.inside
-        column = _first_near(odds, inside, odds[inside].min())
+        odds, among = self.sweep.odds(), self.removable
+        column = _first_near(odds, among, odds[among].min())
         return column, self._test(odds[column], self.size - 1)
 
     def _remove(self, column: int, test: _Test) -> None:
