@@ -84,3 +84,18 @@ def test_wide_characters_line_up(gaussians):
     X, y = gaussians(p=2)
     wide, narrow = section(str(report(X, y, feature_names=["温度", "abcd"])), "Each")[3:]
     assert len(wide) + 2 == len(narrow)
+
+
+def test_html_cells_are_padded_and_a_column_has_one_notation(gaussians):
+    X, y = gaussians()
+    page = ElementTree.fromstring(report(X * [1, 1e6, 3e6, 1, 1], y).to_html())
+    cells = [*page.iter("td"), *page.iter("th")]
+    assert cells
+    assert all("padding:" in cell.get("style") for cell in cells)
+    parts = list(page)
+    for title in "Raw coefficients", "Classification functions":
+        table = parts[[part.text for part in parts].index(title) + 1]
+        rows = [[cell.text for cell in row.iter("td")] for row in table.find(".//tbody")]
+        for column in zip(*rows, strict=True):
+            assert len({"e" in cell for cell in column}) == 1
+            assert all(map(float, column))

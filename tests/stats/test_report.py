@@ -24,6 +24,7 @@ def invariants(r):
             np.abs(r.centroids).ravel(),
             r.distances.F.ravel(),
             r.box_m,
+            r.mardia,
             r.resubstitution.confusion.ravel(),
         ]
     )
@@ -32,6 +33,7 @@ def invariants(r):
 def assert_accounted_for(r):
     """Whatever is missing has a reason, and nothing that is shown is NaN."""
     missing = {field.name for field in fields(r) if getattr(r, field.name) is None}
+    missing -= {"levels", "costs", "row_labels"}  # These describe the input, and are no tables.
     assert missing == {name for name in r.absent if "[" not in name}
     assert "nan" not in r.to_text(max_rows=None).split()
 
@@ -129,7 +131,7 @@ def test_wide_data_has_univariate_tests_alone(gaussians, copies):
 def test_barely_enough_rows(gaussians):
     r = report(*gaussians((3, 3, 2)))
     assert list(r.manova) == ["Wilks", "Pillai", "Roy"]
-    assert set(r.absent) == {"manova['Hotelling-Lawley']", "box_m", "leave_one_out"}
+    assert set(r.absent) == {"manova['Hotelling-Lawley']", "box_m", "mardia", "leave_one_out"}
     assert_accounted_for(r)
 
 

@@ -67,7 +67,7 @@ def test_significance(name):
     if "box_m" in expected:
         assert_matches(r.box_m[:3], [expected["box_m"][key] for key in ("M", "chi2", "df")])
         assert_same_tail(r.box_m.p_value, expected["box_m"]["p_value"])
-        assert not r.absent
+        assert set(r.absent) == ({"casewise", "mardia"} if r.counts.sum() > 5000 else set())
     else:
         assert r.box_m is None
         assert list(r.absent) == ["box_m"]

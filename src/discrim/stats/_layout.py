@@ -9,27 +9,31 @@ import numpy as np
 
 from discrim._data.arguments import as_optional_count
 from discrim._data.names import printable
+from discrim._estimator import axis_names
 from discrim._names import listed
 from discrim._types import Array
 from discrim.stats._render import Block
-from discrim.stats._results import ReportTables, SelectionTables
+from discrim.stats._results import ReportTables, SelectionTables, level_order
 
 HEADER_WIDTH = 12  # Classes with longer names head their columns by number.
+MOST_CASES = 10  # Rows of the casewise table that are printed.
 
 
 def numbers(values: Iterable[float], digits: int = 5) -> list[str]:
-    """A column with `digits` in its largest number. One that would vanish gets an exponent."""
+    """A column with `digits` in its largest number. If one needs an exponent, all get one."""
     values = list(values)
-    sizes = [abs(value) for value in values if 0 < abs(value) < 1e7]
-    largest = max(sizes, default=1.0)
-    decimals = min(7, max(2, digits - 1 - math.floor(math.log10(largest))))
-    if sizes:  # Up to two more, to give the smallest three digits.
-        decimals = max(decimals, min(7, decimals + 2, 2 - math.floor(math.log10(min(sizes)))))
-    return [
-        f"{value:z.{decimals}f}" if 10 ** (1 - decimals) <= abs(value) < 1e7 or not value
-        else f"{value:.2e}"
-        for value in values
-    ]  # fmt: skip
+    sizes = [abs(value) for value in values if 0 < abs(value) < math.inf] or [1.0]
+    decimals = min(7, max(2, digits - 1 - math.floor(math.log10(max(sizes)))))
+    # Up to two more, to give the smallest three digits.
+    decimals = max(decimals, min(7, decimals + 2, 2 - math.floor(math.log10(min(sizes)))))
+    fits = 10 ** (1 - decimals) <= min(sizes) and max(sizes) < 1e7
+    form = f"z.{decimals}f" if fits else f"z.{digits - 2}e"
+    return ["-" if math.isnan(value) else format(value, form) for value in values]
+
+
+def _same_decimals(columns: Array, digits: int) -> list[list[str]]:
+    """Columns that are written together, so that they can be compared along a row."""
+    return np.reshape(numbers(columns.ravel(), digits), columns.shape).tolist()  # type: ignore[no-any-return]
 
 
 def fixed(values: Iterable[float], decimals: int = 4) -> list[str]:
@@ -63,22 +67,24 @@ def report_blocks(report: ReportTables, max_rows: int | None) -> list[Block]:
     layout = _ReportLayout(report, as_optional_count("max_rows", max_rows))
     return [
         *layout.summary(), *layout.tests(), *layout.axes(), *layout.classification(),
-        *layout.absent(),
+        *layout.errors(), *layout.cases(), *layout.absent(),
     ]  # fmt: skip
 
 
 class _ReportLayout:
     def __init__(self, report: ReportTables, max_rows: int | None) -> None:
         self.report, self.cut = report, slice(max_rows)
+        self.order = level_order(report)[self.cut]  # The classes to show.
+        self.pairs = np.ix_(self.order, self.order)
         # Of many features, show those that separate best alone, in their own order.
         self.shown = np.sort(np.argsort(-report.univariate.F, kind="stable")[self.cut])
         self.features = [report.features[j] for j in self.shown]
-        self.classes = self.heads = [printable(c) for c in report.classes[self.cut].tolist()]
+        self.classes = self.heads = [printable(c) for c in report.classes[self.order].tolist()]
         if max(map(len, self.classes)) > HEADER_WIDTH:
             self.heads = [f"[{k + 1}]" for k in range(len(self.classes))]
             self.classes = [f"[{k + 1}] {name}" for k, name in enumerate(self.classes)]
         count = 0 if report.eigenvalues is None else len(report.eigenvalues)
-        self.axis_names = [f"LD{j + 1}" for j in range(count)][self.cut]
+        self.axis_names = axis_names(count)[self.cut]
 
     def summary(self) -> Iterator[Block]:
         r = self.report
@@ -91,6 +97,8 @@ class _ReportLayout:
                 f"Some features are combinations of others. Tests use the rank, {r.rank}; "
                 "coefficients are those of least standardised length."
             )
+        if r.is_grouped:
+            notes.append("Leave-one-out removes whole groups. The tests take rows as independent.")
         if len(self.features) < p:
             notes.append(f"Tables show the {len(self.features)} features of largest univariate F.")
         if len(self.classes) < k:
@@ -102,10 +110,17 @@ class _ReportLayout:
             f"{p:,} feature{'s' * (p > 1)}, {k:,} classes"
         )
         columns = [
-            ("Rows", counts(r.counts[self.cut])),
-            ("Prior", fixed(r.priors[self.cut])),
+            ("Rows", counts(r.counts[self.order])),
+            ("Prior", fixed(r.priors[self.order])),
         ]
         yield _table(title, self.classes, columns, *notes)
+        for title, values in ("Class means", r.means), ("Class standard deviations", r.deviations):
+            if values is None:
+                continue
+            # Each feature has its own units, so its row has its own number of decimals.
+            rows = [numbers(row, 4) for row in values[np.ix_(self.order, self.shown)].T]
+            cells = map(list, zip(*rows, strict=True))
+            yield _table(title, self.features, zip(self.heads, cells, strict=True))
 
     def tests(self) -> Iterator[Block]:
         r = self.report
@@ -126,6 +141,15 @@ class _ReportLayout:
                 ("df", counts([box.df])), ("p", p_values([box.p_value])),
             ]  # fmt: skip
             yield _table("Test of equal class covariances", ["Box's M"], columns)
+        if (m := r.mardia) is not None:
+            columns = [
+                ("Statistic", fixed([m.skewness, m.kurtosis])),
+                ("Chi-square", [*fixed([m.chi2], 2), ""]), ("df", [*counts([m.df]), ""]),
+                ("z", ["", *fixed([m.z], 2)]),
+                ("p", p_values([m.skewness_p_value, m.kurtosis_p_value])),
+            ]  # fmt: skip
+            title = "Mardia's tests of normality within classes"
+            yield _table(title, ["Skewness", "Kurtosis"], columns)
 
         one, shown = r.univariate, self.shown
         columns = [
@@ -166,14 +190,14 @@ class _ReportLayout:
              c.standardised[self.shown], fixed),
             ("Structure coefficients (correlations within classes)", self.features,
              c.structure[self.shown], fixed),
-            ("Class centroids", self.classes, r.centroids[cut], fixed),
+            ("Class centroids", self.classes, r.centroids[self.order], fixed),
         ):  # fmt: skip
             yield _table(title, labels, zip(names, map(write, values.T[cut]), strict=True))
 
     def classification(self) -> Iterator[Block]:
-        r, cut = self.report, self.cut
+        r = self.report
         if r.distances is not None:
-            squared, p = r.distances.squared[cut, cut], r.distances.p_value
+            squared, p = r.distances.squared[self.pairs], r.distances.p_value
             pairs = p[np.triu_indices(len(p), 1)]
             note = (
                 f"The largest p-value of a pair is {p_values([pairs.max()])[0]} "
@@ -183,30 +207,53 @@ class _ReportLayout:
             yield _table("Squared Mahalanobis distances between means", self.classes, columns, note)
         if r.classification_functions is not None:
             coef, constant, log_prior = r.classification_functions
-            values = np.column_stack([coef[:, self.shown], constant, log_prior])[cut]
-            # Written together, so that the columns share their number of decimals.
-            cells = np.reshape(numbers(values.ravel(), 7), values.shape).tolist()
+            values = np.column_stack([coef[:, self.shown], constant, log_prior])[self.order]
+            cells = _same_decimals(values, 7)
             labels = [*self.features, "(constant)", "(log prior)"]
             yield _table("Classification functions", labels, zip(self.heads, cells, strict=True))
-        for name, result in (
-            ("Resubstitution", r.resubstitution),
-            ("Leave-one-out", r.leave_one_out),
-        ):
-            if result is not None:
-                yield self._confusion(name, result.confusion, result.error_rate)
 
-    def _confusion(self, name: str, confusion: Array, error_rate: float) -> Block:
-        cut, totals = self.cut, confusion.sum(axis=1)
-        wrong = totals - confusion.diagonal()
-        errors, total = counts([wrong.sum(), totals.sum()])
+    def errors(self) -> Iterator[Block]:
+        r = self.report
+        if r.costs is not None:
+            columns = zip(self.heads, _same_decimals(r.costs[self.pairs].T, 3), strict=True)
+            yield _table("Costs: true class by row, predicted by column", self.classes, columns)
+        for name, errors in r.errors.items():
+            confusion = getattr(r, name).confusion
+            totals = confusion.sum(axis=1)
+            wrong = totals - confusion.diagonal()
+            missed, total = counts([wrong.sum(), totals.sum()])
+            notes = [f"Misclassified: {missed} of {total} ({errors.error_rate:.2%})."]
+            if not np.allclose(r.priors, totals / totals.sum(), atol=0):
+                notes.append(f"Error weighted by the priors: {errors.prior_weighted:.2%}.")
+            if r.costs is not None:
+                notes.append(f"Expected cost of a row: {errors.expected_cost:.4g}.")
+            cells = [
+                *zip(self.heads, map(counts, confusion[self.pairs].T), strict=True),
+                ("Error", percents((wrong / totals)[self.order])),
+            ]
+            title = f"{name.replace('_', '-').capitalize()}: true class by row, predicted by column"
+            yield _table(title, self.classes, cells, *notes)
+
+    def cases(self) -> Iterator[Block]:
+        r, cases = self.report, self.report.casewise
+        if cases is None or np.isnan(cases.typicality).all():
+            return
+        tested = np.count_nonzero(~np.isnan(cases.typicality))  # NaN sorts last.
+        worst = np.argsort(cases.typicality, kind="stable")[: min(tested, MOST_CASES)][self.cut]
+        rows = cases.rows[worst]
+        labels = (rows if r.row_labels is None else r.row_labels[rows]).tolist()
+        true, predicted = (np.searchsorted(r.classes, each[worst]) for each in cases[1:3])
+        heads = dict(zip(self.order.tolist(), self.heads, strict=True))
+        names = [heads.get(k, printable(label)) for k, label in enumerate(r.classes.tolist())]
         columns = [
-            *zip(self.heads, map(counts, confusion[cut, cut].T), strict=True),
-            ("Error", percents((wrong / totals)[cut])),
+            ("True", [names[k] for k in true]),
+            ("Predicted", [names[k] for k in predicted]),
+            ("Posterior", fixed(cases.proba[worst, predicted])),
+            ("Distance^2", fixed(cases.squared_distance[worst], 2)),
+            ("Typicality", p_values(cases.typicality[worst])),
         ]
-        note = f"Misclassified: {errors} of {total} ({error_rate:.2%})."
-        return _table(
-            f"{name}: true class by row, predicted by column", self.classes, columns, note
-        )
+        note = "Typicality is the chance that a normal row of the true class lies as far out."
+        yield _table("Least typical rows", list(map(printable, labels)), columns, note)
 
     def absent(self) -> Iterator[Block]:
         if self.report.absent:

@@ -14,6 +14,10 @@ WIDTH = 100
 MAX_ROWS = 30
 LABEL_WIDTH = 40  # A longer row label wraps.
 GAP = "  "
+# Styles are inline, since notebook viewers and mail programs drop style sheets.
+TABLE_STYLE = "border-collapse:collapse;font-variant-numeric:tabular-nums"
+CELL_STYLE = "padding:0.15em 0.6em;white-space:nowrap"
+HEADER_STYLE = "border-bottom:1px solid"
 
 
 class Block(NamedTuple):
@@ -77,8 +81,9 @@ def as_html(blocks: Sequence[Block]) -> str:
     for block in blocks:
         parts.append(f"<h4>{_escaped(block.title)}</h4>")
         if block.rows:
-            parts.append('<div style="overflow-x:auto"><table>')
-            parts.append(f"<thead>{_html_row(block.header, 'th')}</thead><tbody>")
+            parts.append(f'<div style="overflow-x:auto"><table style="{TABLE_STYLE}">')
+            header = _html_row(block.header, "th")
+            parts.append(f'<thead style="{HEADER_STYLE}">{header}</thead><tbody>')
             parts.extend(_html_row(row, "td") for row in block.rows)
             parts.append("</tbody></table></div>")
         parts.extend(f"<p>{_escaped(note)}</p>" for note in block.notes)
@@ -87,8 +92,10 @@ def as_html(blocks: Sequence[Block]) -> str:
 
 def _html_row(row: Sequence[str], tag: str) -> str:
     label, *cells = map(_escaped, row)
-    values = "".join(f'<{tag} style="text-align:right">{cell}</{tag}>' for cell in cells)
-    return f'<tr><th style="text-align:left">{label}</th>{values}</tr>'
+    values = "".join(
+        f'<{tag} style="text-align:right;{CELL_STYLE}">{cell}</{tag}>' for cell in cells
+    )
+    return f'<tr><th style="text-align:left;{CELL_STYLE}">{label}</th>{values}</tr>'
 
 
 def _escaped(text: str) -> str:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from discrim._covariance import ShrunkCovariance, pooled
-from discrim._data.arguments import as_flag, as_priors
+from discrim._data.arguments import Costs, as_costs, as_flag, as_priors
+from discrim._data.frames import is_pandas
 from discrim._data.names import feature_labels
 from discrim._data.rows import LabelledRows
 from discrim._data.training import read_rows
@@ -23,16 +24,18 @@ from discrim._names import listed
 from discrim._rule import LinearRule, by_number, class_priors, finite, log_of
 from discrim._solve import factor_covariance
 from discrim._summary import Needs, summarise
-from discrim._types import Floats
+from discrim._types import Floats, Indices
 from discrim.errors import DiscrimWarning, SeparatorWarning
 from discrim.lda import LDA
 from discrim.results import tally
+from discrim.stats import _diagnostics as diagnostics
 from discrim.stats import _significance as significance
 from discrim.stats._printed import Report
 from discrim.stats._results import ClassificationFunctions, Coefficients, Resubstitution
 from discrim.stats._study import Study
 
 OPTIONAL = [field.name for field in fields(Report) if field.default is None]
+MOST_DIAGNOSED = 5000  # With more rows, the tables that read them again must be asked for.
 
 
 def report(
@@ -40,9 +43,14 @@ def report(
     y: Any,
     sample_weight: Any = None,
     *,
+    groups: Any = None,
     priors: Any = None,
+    costs: Any = None,
     feature_names: Iterable[object] | None = None,
     leave_one_out: bool = True,
+    deviations: bool | None = None,
+    casewise: bool | None = None,
+    mardia: bool | None = None,
 ) -> Report:
     """Return the standard tables of a linear discriminant analysis, with no shrinkage.
 
@@ -50,29 +58,45 @@ def report(
     ----------
     X, y, sample_weight : as for `LDA.fit`
         Weights are counts, so they set the degrees of freedom.
+    groups : n labels, optional
+        Leave-one-out removes a group whole. The tests still take the rows as independent.
     priors : as for `LDA`
         They affect the classification functions and the confusion tables. The tests and the
         axes always weigh the classes by their counts.
+    costs : as for `LDA`
+        Rows go to the class of least expected cost, in the confusion and casewise tables.
     feature_names : one name for each column, optional
         By default those of a data frame.
     leave_one_out : bool
         False skips the leave-one-out table, which takes most of the time on large data.
+    deviations, casewise, mardia : bool, optional
+        Whether to make these tables, which read the rows again. By default, up to 5,000 rows;
+        and the deviations also where every class has more rows than columns, as they are then free.
 
     Returns
     -------
     Report
     """
     priors, leave_one_out = as_priors("priors", priors), as_flag("leave_one_out", leave_one_out)
-    rows = read_rows(X, y, sample_weight)
+    costs = as_costs("costs", costs)
+    rows = read_rows(X, y, sample_weight, groups)
     p = rows.X.shape[1]
     features = feature_labels(feature_names, rows.names, p)
     # Where Box's M is likely to need the class scatters, one pass gives them and the pooled one.
-    study = Study(summarise(rows, Needs(class_scatters=bool(rows.counts.min() > p))))
+    by_class = bool(rows.counts.min() > p)
+    if deviations is None and by_class:
+        deviations = True
+    wanted = {"deviations": deviations, "casewise": casewise, "mardia": mardia}
+    skipped = {name: why for name, flag in wanted.items() if (why := _skipped(name, flag, rows))}
+    study = Study(summarise(rows, Needs(class_scatters=by_class)))
     model, notices, *_ = fit_linear(
         study.summary, LinearParameters(shrinkage=None, min_class_size=1)
     )
     rank = model.rank
     in_use = class_priors(priors, model.classes, model.priors, model.levels)
+    lda = LDA(shrinkage=None, priors=priors, costs=costs, min_class_size=1)
+    lda._check_against(rows.classes, rows.levels, p, lda._plan())
+    cost_table = _cost_table(costs, rows)
 
     found: dict[str, Any] = {}
     absent: dict[str, str] = {}
@@ -85,34 +109,75 @@ def report(
             if test.df2 <= 0:
                 del found["manova"][name]
                 absent[f"manova[{name!r}]"] = "its F approximation has no degrees of freedom left"
-        box = significance.box_m(study, rank)
-        (absent if isinstance(box, str) else found)["box_m"] = box  # type: ignore[assignment]
+        assumptions = {
+            "box_m": significance.box_m(study, rank),
+            "mardia": skipped.get("mardia") or diagnostics.mardia(study, rows, model),
+        }
+        for name, result in assumptions.items():
+            (absent if isinstance(result, str) else found)[name] = result  # type: ignore[assignment]
+
+    if "deviations" in skipped:
+        absent["deviations"] = skipped["deviations"]
+    else:
+        found["deviations"] = study.class_deviations()
 
     # A separator ruins the tests, but the rule that uses it is sound.
     if obstacle is None or (len(model.separators.directions) and study.evidence > rank):
-        found["resubstitution"] = _resubstitution(rows, model, in_use)
+        winners = _winners(rows, model, in_use, cost_table)
+        found["resubstitution"] = Resubstitution(*tally(rows, winners))
+        if "casewise" in skipped:
+            absent["casewise"] = skipped["casewise"]
+        elif obstacle is None:
+            found["casewise"] = diagnostics.casewise(study, rows, model, in_use, winners)
         if not leave_one_out:
             absent["leave_one_out"] = "it was skipped with leave_one_out=False"
-        elif _dof_without_a_row(study, rows) < max(rank, 1):
-            absent["leave_one_out"] = "without a row, too few are left to estimate the covariance"
+        elif _dof_left(study, rows) < max(rank, 1):
+            unit = "row" if groups is None else "group"
+            absent["leave_one_out"] = (
+                f"without a {unit}, too few are left to estimate the covariance"
+            )
         else:
-            lda = LDA(shrinkage=None, priors=priors, min_class_size=1)
-            found["leave_one_out"] = lda.leave_one_out(X, y, sample_weight)
+            found["leave_one_out"] = lda.leave_one_out(X, y, sample_weight, groups=groups)
     if "leave_one_out" not in found:  # Which has warned already.
         warn_of(notices)
     if obstacle is not None:
         absent = {name: obstacle for name in OPTIONAL if name not in found} | absent
 
     counts = rows.counts if rows.weights is None else rows.totals
+    row_labels = X.index if is_pandas(X) and "casewise" in found else None
     return Report(
         features, model.classes, counts, in_use, model.means, rank,
-        significance.univariate(study), absent=absent, **found,
+        significance.univariate(study), model.levels, cost_table, row_labels, groups is not None,
+        absent=absent, **found,
     )  # fmt: skip
 
 
-def _dof_without_a_row(study: Study, rows: LabelledRows) -> float:
-    heaviest = 1.0 if rows.weights is None else float(rows.weights.max())
-    return min(study.evidence - 1, study.within_df - heaviest)
+def _skipped(name: str, flag: Any, rows: LabelledRows) -> str | None:
+    """Why an optional table is not wanted, or None if it is."""
+    if flag is not None:
+        return None if as_flag(name, flag) else f"it was skipped with {name}=False"
+    large = rows.counts.sum() > MOST_DIAGNOSED
+    return f"with over {MOST_DIAGNOSED:,} rows, ask for it with {name}=True" if large else None
+
+
+def _cost_table(costs: Costs, rows: LabelledRows) -> Floats | None:
+    """Costs that are known to suit the classes, as a matrix in their order."""
+    if isinstance(costs, dict):
+        labels = rows.classes.tolist()
+        return np.array([[costs[true][predicted] for predicted in labels] for true in labels])
+    return None if costs is None else np.array(costs)
+
+
+def _dof_left(study: Study, rows: LabelledRows) -> float:
+    """Within classes, once the largest group or the heaviest row is left out."""
+    most, heaviest = 1, 1.0 if rows.weights is None else float(rows.weights.max())
+    if rows.groups is not None:
+        rows = rows.positive()[0]
+        _, codes, sizes = np.unique(
+            np.asarray(rows.groups), return_inverse=True, return_counts=True
+        )
+        most, heaviest = int(sizes.max()), float(np.bincount(codes, rows.weights).max())
+    return min(study.evidence - most, study.within_df - heaviest)
 
 
 def _obstacle(
@@ -177,7 +242,11 @@ def _canonical(study: Study, model: LinearRule, rank: int) -> dict[str, Any]:
     }
 
 
-def _resubstitution(rows: LabelledRows, model: LinearRule, priors: Floats) -> Resubstitution:
+def _winners(
+    rows: LabelledRows, model: LinearRule, priors: Floats, costs: Floats | None
+) -> Indices:
+    """The number of each row's predicted class."""
     request = by_number(len(priors))
-    winners = finite(model.classify(rows.X, request, log_of(priors)), model, rows.X)
-    return Resubstitution(*tally(rows, winners))
+    if costs is not None:
+        request = request._replace(gains=np.ascontiguousarray(-costs.T / (abs(costs).max() or 1)))
+    return finite(model.classify(rows.X, request, log_of(priors)), model, rows.X)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from discrim._data.rows import places_in
 from discrim._kernels.linalg.matmul import matmul, outer
 from discrim._types import Array, Floats, Indices, Mask
 from discrim.results import LeaveOneOut
@@ -88,6 +89,43 @@ class BoxM(NamedTuple):
     p_value: float
 
 
+class Mardia(NamedTuple):
+    """Mardia's tests that the residuals about the class means are multivariate normal."""
+
+    skewness: float
+    chi2: float
+    df: int
+    skewness_p_value: float
+    kurtosis: float
+    z: float
+    kurtosis_p_value: float
+    """Two-sided."""
+
+
+class Casewise(NamedTuple):
+    """Each row of positive weight, under the rule that was fitted to all of them."""
+
+    rows: Indices
+    """Their positions in X."""
+    true: Array
+    predicted: Array
+    proba: Floats
+    squared_distance: Floats
+    """Mahalanobis's, to the mean of the true class."""
+    typicality: Floats
+    """The F test of that distance, with the row left out. NaN if that leaves too few rows."""
+
+
+class Errors(NamedTuple):
+    """What one confusion table comes to."""
+
+    error_rate: float
+    prior_weighted: float
+    """Each class's error rate times its prior: the error where the priors are the frequencies."""
+    expected_cost: float
+    """Of one row, weighted likewise. With no costs, each error costs 1."""
+
+
 class Resubstitution(NamedTuple):
     """The training rows as classified by the rule that was fitted to them."""
 
@@ -109,6 +147,15 @@ class ReportTables:
     rank: int
     """Of the within-class covariance. It takes the place of p in every test."""
     univariate: Univariate
+    levels: Array | None
+    """The classes in the order that y declares, unless that is their sorted order."""
+    costs: Floats | None
+    """(K, K), true class by row, if any were given."""
+    row_labels: Any
+    """The index of a pandas X, if there is a casewise table to label."""
+    is_grouped: bool
+    deviations: Floats | None = None
+    """(K, p) standard deviations. NaN for a class of one row."""
     eigenvalues: Floats | None = None
     """Of W⁻¹B, largest first."""
     canonical_correlations: Floats | None = None
@@ -125,8 +172,10 @@ class ReportTables:
     distances: Distances | None = None
     classification_functions: ClassificationFunctions | None = None
     box_m: BoxM | None = None
+    mardia: Mardia | None = None
     resubstitution: Resubstitution | None = None
     leave_one_out: LeaveOneOut | None = None
+    casewise: Casewise | None = None
     absent: dict[str, str] = field(default_factory=dict)
     """The reason for each missing statistic, by its name."""
 
@@ -137,6 +186,24 @@ class ReportTables:
         gaps -= matmul((self.counts / self.counts.sum())[None], gaps)
         gaps *= np.sqrt(self.counts)[:, None]
         return outer(gaps, gaps)
+
+    @property
+    def errors(self) -> dict[str, Errors]:
+        """The error rates and expected cost, under "resubstitution" and "leave_one_out"."""
+        wrong = 1 - np.eye(len(self.classes))
+        costs = wrong if self.costs is None else self.costs
+        errors = {}
+        for name in "resubstitution", "leave_one_out":
+            if (result := getattr(self, name)) is not None:
+                chances = result.confusion * (self.priors / self.counts)[:, None]
+                weighted, cost = (float((chances * each).sum()) for each in (wrong, costs))
+                errors[name] = Errors(result.error_rate, weighted, cost)
+        return errors
+
+
+def level_order(report: ReportTables) -> Indices:
+    """The positions of the classes, in the order that tables show them."""
+    return places_in(report.classes, report.classes if report.levels is None else report.levels)
 
 
 class Step(NamedTuple):

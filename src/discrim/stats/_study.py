@@ -10,7 +10,7 @@ from discrim._lazy import lazy
 from discrim._models import (
     check_sizes,
 )
-from discrim._summary import ClassSummary
+from discrim._summary import ClassSummary, measure
 from discrim._types import Floats, Mask
 
 
@@ -46,6 +46,15 @@ class Study:
     def ratios(self) -> Floats:
         """Each feature's sum of squares between classes over that within them."""
         return np.where(self.separating, np.inf, np.square(self.between).sum(axis=0))
+
+    def class_deviations(self) -> Floats:
+        """(K, p) standard deviations, which are NaN for a class of one row."""
+        parts = [part.moments for part in self.summary.by_class]
+        if not parts:
+            assert self.summary.rows is not None
+            parts = [measure(rows, full=False) for rows in self.summary.rows.by_class()]
+        dof = np.where(self.totals > 1, self.totals - 1, np.nan)
+        return np.array([part.lengths for part in parts]) / np.sqrt(dof)[:, None]  # type: ignore[no-any-return]
 
     def correlate(self, directions: Floats) -> Floats:
         """directions × the within-class correlation matrix, which wide data never forms."""
