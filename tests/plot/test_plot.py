@@ -111,7 +111,7 @@ def test_bars_are_the_standardised_coefficients(gaussians, ax):
 
 
 def test_bars_keep_the_largest(gaussians, ax):
-    model = LDA().fit(*gaussians(p=30))
+    model = LDA(shrinkage=None).fit(*gaussians(p=30))
     plot.loadings(model, components=2, standardised=False, max_features=4, ax=ax)
     largest = sorted(np.argsort(np.abs(model.scalings_[:, 1]))[-4:])
     assert texts(ax.get_yticklabels()) == [f"x{j}" for j in largest]
@@ -141,7 +141,7 @@ def test_curve_takes_zero_and_an_unfitted_qda(gaussians, ax):
     X, y = gaussians()
     plot.leave_one_out_curve(QDA(), X, y, alphas=[0.5, 0, 0.02], ax=ax)
     assert ax.get_xlim()[0] <= 0
-    assert ax.lines[0].get_ydata()[0] == QDA().leave_one_out(X, y).error_rate
+    assert ax.lines[0].get_ydata()[0] == QDA(shrinkage=None).leave_one_out(X, y).error_rate
 
 
 def test_names_stay_text(gaussians):
@@ -166,7 +166,7 @@ def test_new_figure_holds_long_names(gaussians, classes):
     X, y = gaussians([8] * classes)
     y = [f"{'a long class name ' * 6}{k:02}" for k in y]
     pyplot.switch_backend("agg")
-    ax = plot.projection(LDA().fit(X, y), X, y)
+    ax = plot.projection(LDA(shrinkage=None).fit(X, y), X, y)
     ax.figure.draw_without_rendering()
     pyplot.close(ax.figure)
     legend = ax.get_legend()
@@ -188,8 +188,8 @@ def test_bad_requests_draw_nothing(gaussians):
         ("components", lambda: plot.projection(model, X, y, components=(0, 1))),
         ("components", lambda: plot.loadings(model, components=3)),
         ("level", lambda: plot.projection(model, X, y, level=1)),
-        ("model", lambda: plot.loadings(QDA().fit(X, y))),
-        ("model", lambda: plot.regions(QDA().fit(X, y), X, y)),
+        ("model", lambda: plot.loadings(QDA(shrinkage=None).fit(X, y))),
+        ("model", lambda: plot.regions(QDA(shrinkage=None).fit(X, y), X, y)),
         ("shrinkage", lambda: plot.leave_one_out_curve(model, X, y, alphas=[2])),
     ]:
         with pytest.raises(discrim.InvalidParameterError, match=f"invalid {name}"):

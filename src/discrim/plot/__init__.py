@@ -5,8 +5,9 @@ from discrim._optional import needing
 with needing("matplotlib", extra="plot"):
     import matplotlib  # noqa: F401
 
+from discrim.plot._confusion import confusion
 from discrim.plot._curve import leave_one_out_curve
 from discrim.plot._loadings import loadings
 from discrim.plot._scores import projection, regions
 
-__all__ = ["leave_one_out_curve", "loadings", "projection", "regions"]
+__all__ = ["confusion", "leave_one_out_curve", "loadings", "projection", "regions"]

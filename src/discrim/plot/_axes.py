@@ -32,8 +32,10 @@ def chosen_axes(model: LDA, components: int | Iterable[int] | None) -> list[int]
     return [number - 1 for number in numbers]
 
 
-def axis_name(model: LDA, column: int) -> str:
+def axis_name(model: LDA, column: int, held_out: bool = False) -> str:
     """With the axis's share of the between-class variance, unless it is the only axis."""
+    if held_out:  # The share is that of the fitted scores, which are not the ones drawn.
+        return f"LD{column + 1}, held out"
     shares = model._solved().axes.shares
     share = f" ({shares[column]:.1%})" if len(shares) > 1 else ""
     return f"LD{column + 1}{share}"

@@ -24,6 +24,7 @@ def leave_one_out_curve(
     y: Any,
     sample_weight: Any = None,
     *,
+    groups: Any = None,
     alphas: Any = None,
     target: Target | None = None,
     ax: Axes | None = None,
@@ -38,9 +39,10 @@ def leave_one_out_curve(
         It need not be fitted, and does not change. A line marks the α that a fitted LDA applied.
     alphas : numbers from 0 to 1, optional
         By default the grid of `Shrinkage.CV`.
-    target : "diagonal" or "identity", optional
-        By default that of the model's shrinkage, or "diagonal" if it has none.
-    X, y, sample_weight
+    target : "diagonal", "identity" or "range", optional
+        By default that of the model's shrinkage; or the one that a fitted model chose; or else
+        "diagonal".
+    X, y, sample_weight, groups
         As for `leave_one_out`.
     ax : matplotlib Axes, optional
         By default those of a new figure.
@@ -54,21 +56,20 @@ def leave_one_out_curve(
     grid = np.array(ALPHAS) if alphas is None else np.unique(finite_floats(alphas, "alphas"))
     if not len(grid):
         raise InvalidParameterError("alphas", "must hold at least one number from 0 to 1")
-    rule = model.get_shrinkage()
-    target = target or getattr(rule, "target", None) or "diagonal"
+    applied = _applied(model)
+    target = target or getattr(model.get_shrinkage(), "target", None)
+    target = target or (applied.target if applied else "diagonal")
     models = [model.with_shrinkage(Manual(alpha, target)) for alpha in grid.tolist()]
-    errors = [each.leave_one_out(X, y, sample_weight).error_rate for each in models]
+    errors = [each.leave_one_out(X, y, sample_weight, groups=groups).error_rate for each in models]
 
     ax = axes_for(ax)
     (curve,) = ax.plot(grid, errors, marker="o", markersize=4, clip_on=False)
     shown = grid
-    if isinstance(model, LDA) and model.get_classes() is not None:
-        applied = model.shrinkage_
-        if applied.alpha and applied.target == target:
-            name = f"fitted: α = {applied.alpha:.3g}"
-            line = ax.axvline(applied.alpha, color=curve.get_color(), linestyle=":", label=name)
-            ax.legend(handles=[line])
-            shown = np.append(grid, applied.alpha)
+    if isinstance(model, LDA) and applied and applied.target == target:
+        name = f"fitted: α = {applied.alpha:.3g}"
+        line = ax.axvline(applied.alpha, color=curve.get_color(), linestyle=":", label=name)
+        ax.legend(handles=[line])
+        shown = np.append(grid, applied.alpha)
     if shown.min() > 0:
         ax.set_xscale("log")
     elif shown.max() > 0:  # Zero has no place on a log scale.
@@ -80,3 +81,11 @@ def leave_one_out_curve(
     ax.set_xlabel(f"Shrinkage α, toward the {target}")
     ax.set_ylabel("Leave-one-out error")
     return ax
+
+
+def _applied(model: LDA | QDA) -> Manual | None:
+    """The shrinkage of a fitted model, if it has any. Of a QDA, that of its first shrunk class."""
+    if model.get_classes() is None:
+        return None
+    amounts = (model.shrinkage_,) if isinstance(model, LDA) else model.shrinkage_
+    return next((amount for amount in amounts if amount.alpha), None)

@@ -1,0 +1,119 @@
+"""Training rows on the discriminant axes, as they would fall if they were new.
+
+With few rows for each column, the axes are fitted to the noise of the training rows, and pull
+even shuffled classes into tight, separate dots. A row that was left out of the fit is not pulled.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from discrim._data.alignment import require_aligned
+from discrim._data.arguments import as_flag
+from discrim._data.features import Columns, read_features
+from discrim._data.rows import LabelledRows
+from discrim._data.training import read_rows
+from discrim._kernels.linalg.matmul import inner, matmul, outer
+from discrim._kernels.linalg.svd import svd
+from discrim._policy import FOLDS
+from discrim._rule import LinearRule
+from discrim._summary import ClassSummary, Needs, summarise
+from discrim._types import Floats, Indices
+from discrim.errors import InvalidParameterError
+from discrim.lda import LDA
+
+SAME_MEANS = 1e-6  # In standard deviations. Other rows miss the means by far more.
+
+
+def held_out_if_due(
+    model: LDA, X: Any, y: Any, sample_weight: Any, groups: Any, wanted: Any, count: int
+) -> Floats | None:
+    """The held-out scores, or None where the fitted ones are to be drawn."""
+    if wanted is not None and not as_flag("held_out", wanted):
+        return None
+    fitted, summary = model._solved(), None
+    if y is not None:
+        # X is read as for prediction, since its columns may be in another order.
+        features = read_features(X, Columns(len(fitted.centre), fitted.names))
+        rows = replace(
+            read_rows(np.zeros((features.X.shape[0], 1)), y, sample_weight, groups),
+            **features._asdict(),
+        )
+        require_aligned(X, sample_weight=sample_weight, groups=groups)
+        rows, places = rows.positive()
+        summary = _training_summary(fitted, rows)
+    if summary is None and wanted:
+        raise InvalidParameterError(
+            "held_out", "it needs the X, y and sample_weight that the model was fitted to"
+        )
+    if summary is None or (not wanted and summary.evidence.is_ample):
+        return None
+    scores = _scores(model, rows, summary, count)
+    if not np.isnan(scores).all():
+        # A row of no weight had no part in the fit, so the model itself holds it out.
+        every = fitted.project(features.X, count)
+        every[places >= 0] = scores
+        return every
+    if wanted:
+        raise InvalidParameterError("held_out", "there are too few rows or groups to leave any out")
+    return None
+
+
+def _training_summary(rule: LinearRule, rows: LabelledRows) -> ClassSummary | None:
+    """The rows' summary, if their class means show them to be those of the fit."""
+    if rows.classes.tolist() != rule.classes.tolist():
+        return None
+    summary = summarise(rows, Needs(matrix_free=True))
+    allowed = SAME_MEANS * rule.spread + 4 * np.spacing(np.abs(rule.means))
+    return summary if (np.abs(summary.moments.means - rule.means) <= allowed).all() else None
+
+
+def _scores(model: LDA, rows: LabelledRows, summary: ClassSummary, count: int) -> Floats:
+    """Each row on the first `count` axes; NaN where its class cannot spare it."""
+    rule = model._solved()
+    twin = model._unfitted(
+        shrinkage=rule.shrinkage, priors=dict(zip(rule.classes.tolist(), rule.priors, strict=True)),
+        n_components=None, min_class_size=1,
+    )  # fmt: skip
+    scores, folds = np.full((len(rows.codes), count), np.nan), _deal(rows, summary)
+    for fold in np.unique(folds).tolist():
+        held = folds == fold
+        held &= np.isin(rows.codes, rows.codes[~held])  # Every class must stay in the fit.
+        rest = rows.take(np.flatnonzero(~held))
+        if held.any() and min(rest.counts.sum(), rest.totals.sum()) > len(rule.classes):
+            trial = summarise(rest, twin._current_needs(), keep=False)
+            other = twin._solve(trial, twin._plan(), streaming=False).rule
+            if len(other.axes.directions):
+                turn = _alignment(other, rule, count)
+                points = other.project(rows.X.take(np.flatnonzero(held)), len(turn))
+                scores[held] = matmul(points, turn)
+    return scores
+
+
+def _deal(rows: LabelledRows, summary: ClassSummary) -> Indices:
+    """Each row's fold. Groups stay together, and so do the replicates that a fit finds."""
+    groups, (_, _, units, unit_of_row) = rows.groups, summary.evidence
+    if groups is None and units is not None and unit_of_row is not None:
+        groups = unit_of_row if units.groups is None else units.groups[unit_of_row]
+    labels = np.arange(len(rows.codes)) if groups is None else groups
+    _, firsts, codes = np.unique(labels, return_index=True, return_inverse=True)
+    return (np.argsort(np.argsort(rows.codes[firsts], kind="stable")) % FOLDS)[codes]
+
+
+def _alignment(other: LinearRule, rule: LinearRule, count: int) -> Floats:
+    """The rotation that best lays a fold's centroids on the model's (orthogonal Procrustes).
+
+    A fold's axes may be flipped or swapped. Only its own leading axes are turned: to pick among
+    the later ones with the full model's help would let the held-out rows choose their own view.
+    """
+    theirs, ours = (
+        inner(each.offsets, each.axes.directions[:count]) * np.sqrt(rule.priors)[:, None]
+        for each in (other, rule)
+    )
+    products = np.zeros((count, count))
+    products[: theirs.shape[1], : ours.shape[1]] = outer(theirs, ours)  # Axes may be lacking.
+    left, _, right = svd(products)
+    return outer(left, right)[: theirs.shape[1]]
