@@ -189,6 +189,13 @@ def test_groups_are_held_out_whole(gaussians):
     assert ax.lines[0].get_ydata()[0] == model.leave_one_out(X, y, groups=groups).error_rate > 0.4
 
 
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_copies_are_held_out_together_without_groups(gaussians, noise):
+    X, y = gaussians((15, 15, 15), p=400, apart=0)
+    X, y = X.repeat(3, 0) + np.random.default_rng(1).normal(0, noise, (135, 400)), y.repeat(3)
+    assert separation(plot.projection(LDA(shrinkage=0.1).fit(X, y), X, y, ax=new_ax()), 3) < 0.15
+
+
 def test_a_class_of_one_row_cannot_be_held_out(gaussians):
     X, y = gaussians((8, 1, 8), p=40)
     ax = plot.projection(LDA(min_class_size=1).fit(X, y), X, y, ax=new_ax())

@@ -95,9 +95,11 @@ def _scores(model: LDA, rows: LabelledRows, summary: ClassSummary, count: int) -
 
 def _deal(rows: LabelledRows, summary: ClassSummary) -> Indices:
     """Each row's fold. Groups stay together, and so do the replicates that a fit finds."""
-    groups, (_, _, units, unit_of_row) = rows.groups, summary.evidence
-    if groups is None and units is not None and unit_of_row is not None:
-        groups = unit_of_row if units.groups is None else units.groups[unit_of_row]
+    groups, units = rows.groups, summary.evidence.units
+    if groups is None and units is not None:
+        distinct, copy_of = rows.merged()
+        if len(units.codes) == len(distinct.codes):  # Else it is a table, whose copies all count.
+            groups = copy_of if units.groups is None else units.groups[copy_of]
     labels = np.arange(len(rows.codes)) if groups is None else groups
     _, firsts, codes = np.unique(labels, return_index=True, return_inverse=True)
     return (np.argsort(np.argsort(rows.codes[firsts], kind="stable")) % FOLDS)[codes]

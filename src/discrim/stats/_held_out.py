@@ -58,10 +58,10 @@ def held_out_typicality(
 def _groups(rows: LabelledRows, summary: ClassSummary) -> Indices:
     """Number what is held out together: the given groups, or else the copies that a fit finds."""
     labels = rows.groups
-    if labels is None:
-        _, _, units, labels = summary.evidence
-        if units is not None and units.groups is not None and labels is not None:
-            labels = units.groups[labels]
+    if labels is None and (units := summary.evidence.units) is not None:
+        distinct, copy_of = rows.merged()
+        if len(units.codes) == len(distinct.codes):  # Else it is a table, whose copies all count.
+            labels = copy_of if units.groups is None else units.groups[copy_of]
     return (
         np.arange(len(rows.codes)) if labels is None else np.unique(labels, return_inverse=True)[1]
     )
