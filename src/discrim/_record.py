@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+
+T = TypeVar("T")
 
 
 @dataclass(eq=False, repr=False)
@@ -24,3 +26,10 @@ class Record:
 def rebuild(kind: Any, *values: Any) -> Any:
     # joblib maps a pickle's arrays into memory, and the subclass would spread to every result.
     return kind(*(np.asarray(v) if isinstance(v, np.memmap) else v for v in values))
+
+
+def changed(value: T, **changes: Any) -> T:
+    """A shallow copy with other attributes. `copy` and `dataclasses.replace` slow a small fit."""
+    twin = object.__new__(type(value))
+    twin.__dict__ = value.__dict__ | changes
+    return twin

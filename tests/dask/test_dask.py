@@ -305,9 +305,9 @@ def test_bad_arguments(blobs):
 def test_tasks_share_the_threads(config, rows, expected, blobs, monkeypatch):
     counts, read_chunk = set(), _chunks.read_chunk
 
-    def spy(*arguments):
+    def spy(*arguments, **options):
         counts.add(thread_count())
-        return read_chunk(*arguments)
+        return read_chunk(*arguments, **options)
 
     monkeypatch.setattr(_chunks, "read_chunk", spy)
     with dask.config.set(config), discrim.threads(4):

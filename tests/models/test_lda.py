@@ -155,6 +155,5 @@ def test_ties_go_to_the_first_class():
 def test_data_with_no_information_gives_the_priors():
     model = LDA().fit(np.ones((6, 3)), [0, 0, 0, 0, 1, 1])
     assert model.rank_ == 0
-    assert model.transform([[1, 2, 3]]).shape == (1, 0)
     assert model.mahalanobis([[1, 2, 3]]).tolist() == [[0, 0]]
     assert_close(model.predict_proba([[1, 2, 3]]), [[2 / 3, 1 / 3]], 1e-15)

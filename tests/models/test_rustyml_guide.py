@@ -16,7 +16,7 @@ GETTERS = ["get_classes", "get_priors", "get_means", "get_overall_mean", "get_pr
 
 @pytest.mark.parametrize("solver", DiscriminantSolver)
 def test_first_classifier(solver):
-    lda = LDA.default().with_solver(solver)
+    lda = LDA.default().with_solver(solver).with_shrinkage(None)
     assert [getattr(lda, name)() for name in GETTERS] == [None] * 5
     assert lda.fit(X, y) is lda
     assert lda.predict(X).tolist() == y.tolist()
@@ -78,17 +78,21 @@ CASES = [
     (lambda: LDA().fit(X[:7], y[:7]), "InvalidInputError", {}),
     (lambda: LDA.new(2).fit(X[:6], y[:6]), "InvalidInputError", {}),
     (lambda: LDA().fit(with_nan(), y), "NonFiniteError", {"row": 4, "column": 1}),
-    (lambda: LDA().fit(X, y).predict(with_nan()), "NonFiniteError", {"row": 4, "column": 1}),
-    (lambda: LDA().fit(X, y[:8]), "DimensionMismatchError", {"expected": 9, "found": 8}),
-    (lambda: LDA().fit(X, y).transform(X[:0]), "EmptyInputError", {}),
     (
-        lambda: LDA().fit(X, y).predict(X[:, :1]),
+        lambda: LDA(shrinkage=None).fit(X, y).predict(with_nan()),
+        "NonFiniteError",
+        {"row": 4, "column": 1},
+    ),
+    (lambda: LDA().fit(X, y[:8]), "DimensionMismatchError", {"expected": 9, "found": 8}),
+    (lambda: LDA(shrinkage=None).fit(X, y).transform(X[:0]), "EmptyInputError", {}),
+    (
+        lambda: LDA(shrinkage=None).fit(X, y).predict(X[:, :1]),
         "DimensionMismatchError",
         {"expected": 2, "found": 1},
     ),
     (lambda: LDA().predict(X), "NotFittedError", {}),
     (lambda: LDA().transform(X), "NotFittedError", {}),
-    (lambda: LDA.new(2).fit(X[:, [0, 0]], y), "ComputationError", {}),
+    (lambda: LDA(2, shrinkage=None).fit(X[:, [0, 0]], y), "ComputationError", {}),
 ]
 
 

@@ -19,27 +19,36 @@ import warnings
 import zipfile
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import atheris
 import numpy as np
 
 with atheris.instrument_imports(include=["discrim"]):
-    import discrim._files.rules
-    import discrim._files.summaries
+    import discrim._files.parameters
+    import discrim._select.quadratic
     from discrim import LDA, QDA, ClassStatistics, DiscrimError, ModelFileError
     from discrim._files import archive
 
 FIXTURES = Path(__file__).parents[1] / "files" / "fixtures"
-SEEDS = [archive.read(path) for path in sorted(FIXTURES.glob("*/*.bin"))]
+
+
+def stored(path):
+    """A file's version and content, before any migration."""
+    with mock.patch.object(archive, "migrate", lambda content, version: (version, content)):
+        return archive.read(path)
+
+
+VERSIONS, SEEDS = zip(*map(stored, sorted(FIXTURES.glob("*/*.bin"))), strict=True)
 KINDS = {kind.__name__: kind for kind in (LDA, QDA, ClassStatistics)}
-METHODS = ["predict", "predict_proba", "predict_log_proba", "decision_function", "mahalanobis"]
+METHODS = ["predict", "predict_proba", "predict_log_proba", "decision_function", "discriminant_scores", "mahalanobis"]
 
 INTEGERS = [0, 1, 2, 3, -1, 12, 1000, 2**31 - 1, 2**31, 2**53, 2**62, 2**63 - 1]
 FLOATS = [0.0, 1.0, -1.0, 0.5, 1e-17, 1e17, 1e-160, 1e160, 5e-324, 1e-308, 1.7e308, -1.7e308]
 FLOATS += [np.inf, np.nan]
-WORDS = ["", "x", "\ud800", "uniform", "lsqr", "eigen", "svd", "CV", "Adaptive", "OAS", *KINDS]
+WORDS = ["", "x", "\ud800", "uniform", "lsqr", "eigen", "svd", "CV", "Adaptive", "OAS", "range", "target", *KINDS]
 VALUES = [None, True, False, [], {}, ["a", "b"], {"member": "header"}, 10**400]
-VALUES += [{"rule": name} for name in discrim._files.rules.RULES] + INTEGERS + FLOATS + WORDS
+VALUES += [{"rule": name} for name in discrim._files.parameters.RULES] + INTEGERS + FLOATS + WORDS
 DTYPES = ["?", "u1", "i4", "i8", "u8", "f2", "f4", "f8", ">f8", "g", "U3", "S3", "c16"]
 
 tally = Counter()
@@ -91,7 +100,7 @@ def change_tree(tree, recipe):
             parent[key] = copy.deepcopy(recipe.PickValueInList(VALUES))
         case 4:  # Graft the field of the same name from another model.
             parent, key = recipe.PickValueInList(list(places(tree)))
-            found = [holder[name] for holder, name in places(SEEDS) if name == key]
+            found = [holder[name] for holder, name in places(list(SEEDS)) if name == key]
             parent[key] = copy.deepcopy(recipe.PickValueInList(found or [None]))
         case 5:
             parent, key = recipe.PickValueInList(list(places(tree)))
@@ -106,7 +115,7 @@ def splice(content, recipe):
     return content[:start] + patch + content[start + recipe.PickValueInList([len(patch), 0, 1]) :]
 
 
-def as_file(tree, recipe):
+def as_file(version, tree, recipe):
     members = {}
 
     def add(array, name=None):
@@ -115,7 +124,7 @@ def as_file(tree, recipe):
         members[name] = stream.getvalue()
         return {"member": name}
 
-    header = {"format": archive.FORMAT, "version": archive.VERSION, "content": tree}
+    header = {"format": archive.FORMAT, "version": version, "content": tree}
     text, damage = json.dumps(header, default=add).encode(), recipe.ConsumeIntInRange(0, 15)
     add(np.frombuffer(splice(text, recipe) if damage == 1 else text, np.uint8), "header")
     if damage == 2:
@@ -170,12 +179,13 @@ def use_statistics(statistics):
 
 def run(data):
     recipe = atheris.FuzzedDataProvider(data)
-    tree = copy.deepcopy(recipe.PickValueInList(SEEDS))
+    seed = recipe.ConsumeIntInRange(0, len(SEEDS) - 1)
+    tree = copy.deepcopy(SEEDS[seed])
     kind = KINDS[tree["kind"]]
     for _ in range(recipe.ConsumeIntInRange(0, 4)):
         with contextlib.suppress(Exception):  # Not every change applies to every field.
             change_tree(tree, recipe)
-    content = as_file(tree, recipe)
+    content = as_file(VERSIONS[seed], tree, recipe)
     with tempfile.NamedTemporaryFile() as file:
         file.write(content)
         file.flush()

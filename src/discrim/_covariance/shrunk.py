@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import math
 
 import numpy as np
@@ -13,6 +12,7 @@ from discrim._covariance.targets import root_mean_square
 from discrim._covariance.within import WithinCovariance, reciprocal
 from discrim._kernels.linalg.matmul import inner, matmul
 from discrim._lazy import lazy
+from discrim._record import changed
 from discrim._summary.root import ROOT_RESOLUTION
 from discrim._types import EPS, Floats, Indices
 from discrim.errors import ComputationError
@@ -55,9 +55,7 @@ class ShrunkCovariance:
 
     def detached(self) -> ShrunkCovariance:
         """The same covariance, safe to keep: it refers to no row in the user's memory."""
-        twin = copy.copy(self)
-        twin.within = self.within.detached()
-        return twin
+        return changed(self, within=self.within.detached())
 
     def kept(self, values: Floats) -> Floats:
         return values if self.keep is None else np.ascontiguousarray(values[..., self.keep])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import math
 from collections.abc import Sequence
 
@@ -20,6 +19,7 @@ from discrim._kernels.lda.scatter import above_rounding
 from discrim._kernels.linalg.cholesky import scale_both_sides
 from discrim._kernels.linalg.matmul import outer
 from discrim._lazy import lazy
+from discrim._record import changed
 from discrim._summary.summary import ClassSummary, KeptRows
 from discrim._types import Floats, Indices
 
@@ -54,10 +54,11 @@ class WithinCovariance:
         )
 
     def detached(self) -> WithinCovariance:
-        twin = copy.copy(self)
-        twin.summary = self.summary.retained()
-        twin._terms = [(weight, term.retained()) for weight, term in self._terms]
-        return twin
+        summary = self.summary.retained()
+        terms = [
+            (w, summary if term is self.summary else term.retained()) for w, term in self._terms
+        ]
+        return changed(self, summary=summary, _terms=terms)
 
     def effective_count(self) -> float:
         """The number of equally weighted rows that would estimate S as well."""

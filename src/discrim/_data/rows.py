@@ -13,6 +13,7 @@ from discrim._data.scalars import exact_array
 from discrim._kernels.data.distinct import distinct_rows
 from discrim._kernels.data.labels import weigh
 from discrim._kernels.data.matrix import DataMatrix
+from discrim._record import changed
 from discrim._types import Array, Codes, Floats, Indices
 from discrim.errors import InvalidInputError
 
@@ -38,12 +39,6 @@ class LabelledRows:
         others = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
         return _unpickled, (copy_of(self.X, self.dtype), others | {"owned": True})
 
-    def changed(self, **changes: Any) -> LabelledRows:
-        """`dataclasses.replace`, which would take a fifth of the time of a one-row chunk."""
-        twin = object.__new__(LabelledRows)
-        twin.__dict__ = self.__dict__ | changes
-        return twin
-
     def reweighted(self, class_weights: Floats) -> LabelledRows:
         """The same rows, with each weight multiplied by a factor for its class."""
         weights = class_weights[self.codes] * (1.0 if self.weights is None else self.weights)
@@ -57,8 +52,8 @@ class LabelledRows:
         if not present.all():
             codes = np.maximum(np.cumsum(present) - 1, 0).astype(np.int32)[codes]
             classes, counts, totals = classes[present], counts[present], totals[present]
-        return self.changed(
-            classes=classes, codes=codes, weights=weights, counts=counts, totals=totals
+        return changed(
+            self, classes=classes, codes=codes, weights=weights, counts=counts, totals=totals
         )
 
     def picked(self, picks: Indices) -> LabelledRows:
@@ -66,7 +61,8 @@ class LabelledRows:
         weights, groups = (
             None if each is None else each[picks] for each in (self.weights, self.groups)
         )
-        return self.changed(
+        return changed(
+            self,
             X=self.X.take(picks),
             codes=self.codes[picks],
             weights=weights,
@@ -131,7 +127,7 @@ class LabelledRows:
         if self.owned:
             return self
         rows = self if self.weights is None else self.positive()[0]
-        return rows.changed(X=as_matrix(copy_of(rows.X, rows.dtype)), owned=True)
+        return changed(rows, X=as_matrix(copy_of(rows.X, rows.dtype)), owned=True)
 
 
 def _unpickled(stored: Stored, others: dict[str, Any]) -> LabelledRows:
@@ -198,7 +194,7 @@ def join_rows(chunks: Sequence[LabelledRows]) -> LabelledRows:
     groups = [chunk.groups for chunk in chunks if chunk.groups is not None]
     joined = join_labels(groups) if len(groups) == len(chunks) else None
     levels = next((chunk.levels for chunk in chunks if chunk.levels is not None), None)
-    rows = chunks[0].changed(
-        X=table, dtype=dtype, eps=eps, owned=True, groups=joined, levels=levels
+    rows = changed(
+        chunks[0], X=table, dtype=dtype, eps=eps, owned=True, groups=joined, levels=levels
     )
     return rows.relabelled(classes, np.concatenate(codes).astype(np.int32), weights)

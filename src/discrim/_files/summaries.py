@@ -124,4 +124,7 @@ def _read_rows(fields: Fields, moments: Moments) -> LabelledRows:
         table, values.dtype, moments.eps, moments.names, moments.classes, codes, weights,
         moments.counts, moments.totals, owned=True, groups=groups, levels=moments.levels,
     )  # fmt: skip
-    return rows.relabelled(moments.classes, codes, weights)
+    rows = rows.relabelled(moments.classes, codes, weights)
+    if not np.allclose(rows.totals, moments.totals, rtol=1e-6, atol=0):
+        raise damaged("weights")
+    return rows

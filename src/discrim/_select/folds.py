@@ -10,6 +10,7 @@ import numpy as np
 
 from discrim import _policy
 from discrim._data.rows import LabelledRows
+from discrim._summary.evidence import independent_units
 from discrim._summary.moments import Moments
 from discrim._types import Indices
 
@@ -66,3 +67,12 @@ def folds_of(rows: LabelledRows, moments: Moments, just_one: bool = False) -> It
     for fold in range(1 if just_one else min(count, -(-most * count // units))):
         if len(picks := evenly(np.flatnonzero(folds == fold), order, most)):
             yield Fold(rows.take(np.flatnonzero(folds != fold)), rows.picked(picks))
+
+
+def folds_by_row(rows: LabelledRows, moments: Moments) -> tuple[Indices, Indices]:
+    """For rows of positive weight: what is held out together, numbered; and each row's fold or -1."""
+    units, unit_of_row, _ = independent_units(moments, rows)
+    if unit_of_row is None:  # A table of counts, whose copies all count.
+        units, unit_of_row = rows, np.arange(len(rows.codes))
+    places = ranks(units, moments)
+    return places[unit_of_row], deal(units, places, _policy.FOLDS)[unit_of_row]

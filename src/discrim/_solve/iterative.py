@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from discrim._covariance.shrunk import ShrunkCovariance
-from discrim._covariance.within import reciprocal
+from discrim._kernels.lda.scatter import squared_radius
 from discrim._kernels.linalg.lsqr import lsqr
 from discrim._kernels.linalg.matmul import matmul
 from discrim._solve.whitener import Whitener
@@ -37,8 +38,8 @@ def _iterate(
         operator, np.ascontiguousarray(rhs), damp=damp, atol=TOLERANCE, btol=TOLERANCE,
         conlim=CONDITION, max_iterations=cap,
     )  # fmt: skip
-    inverse_norm = (report["condition"] * reciprocal(report["matrix_norm"])).max()
-    return solutions, report, float(inverse_norm)
+    pairs = zip(report["condition"].tolist(), report["matrix_norm"].tolist(), strict=True)
+    return solutions, report, max(norm and condition / norm for condition, norm in pairs)
 
 
 def _stopped(report: Mapping[str, Array], codes: tuple[int, ...], rows: slice) -> bool:
@@ -51,9 +52,9 @@ def on_matrix(covariance: ShrunkCovariance, points: Floats) -> Floats | None:
     solutions, report, inverse_norm = _iterate(
         covariance.correlation, rhs, SHORT_CAP + covariance.size // 4
     )
-    radius = np.sqrt(np.abs((solutions * rhs)[:-1].sum(axis=1)).max())
-    error = report["residual_norm"][:-1].max() * np.sqrt(inverse_norm) * (1 + radius)
-    above_noise = inverse_norm * np.square(covariance.noise).max() < 1
+    radius = math.sqrt(squared_radius(solutions, rhs))
+    error = max(report["residual_norm"][:-1].tolist()) * math.sqrt(inverse_norm) * (1 + radius)
+    above_noise = inverse_norm * float(covariance.noise.max()) ** 2 < 1
     if _stopped(report, CONSISTENT, slice(None)) and error < SCORE_ERROR and above_noise:
         return covariance.widened(solutions) * covariance.scales
     return None

@@ -52,14 +52,11 @@ class Moments(Record):
         self.n_rows: int = sum(self.counts.tolist())
         self.total: float = sum(self.totals.tolist())
         self.n_features, self.dof = len(self.scatter), self.n_rows - len(self.classes)
+        self.is_full = self.scatter.ndim == 2
 
     @lazy
     def means(self) -> Floats:
         return self.anchors + self.deviations
-
-    @property
-    def is_full(self) -> bool:
-        return self.scatter.ndim == 2
 
     @property
     def squares(self) -> Floats:

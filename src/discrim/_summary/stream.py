@@ -84,13 +84,13 @@ class Stream:
 
 def _measured(rows: LabelledRows, first: ClassSummary) -> ClassSummary:
     """A chunk's retained summary, with no work that the stream's first summary makes needless."""
-    needs = first.needs._replace(
-        matrix_free=True, for_search=first.needs.for_search and bool(first.chunks)
-    )
     if first.chunks or first.by_class:
+        needs = first.needs._replace(
+            matrix_free=True, for_search=first.needs.for_search and bool(first.chunks)
+        )
         return summarise(rows, needs).retained(accurate=True)
-    chunk, safe = summarise(rows, needs, keep=False), first.accurate.safe_lengths
-    if safe is None or not (chunk.full.lengths <= safe).all():
+    chunk, safe = summarise(rows, first.needs, keep=False), first.accurate.safe_lengths
+    if safe is None or np.count_nonzero(chunk.full.lengths > safe):
         return ClassSummary(chunk.accurate if first.accurate.is_accurate else chunk.full)
     chunk.full.safe_lengths = safe  # Its rounding cannot harm a sum that holds the first summary.
     return ClassSummary(chunk.full)

@@ -75,6 +75,8 @@ class ClassSummary:
 
     def __post_init__(self) -> None:
         self.chunks = self.source.chunks if isinstance(self.source, KeptRows) else ()
+        if self.moments.is_full:
+            self.full = self.moments
 
     def __reduce__(self) -> tuple[Any, ...]:
         source = KeptRows([self.rows]) if self.rows else None
@@ -172,9 +174,7 @@ class ClassSummary:
 
     @lazy
     def full(self) -> Moments:
-        """The moments with the whole scatter."""
-        if self.moments.is_full:
-            return self.moments
+        """The moments with the whole scatter. It is set at once if they have it."""
         if self.by_class:
             return merge([part.full for part in self.by_class])
         assert self.rows is not None

@@ -18,10 +18,10 @@ from discrim._data.rows import LabelledRows
 from discrim._data.training import read_rows
 from discrim._kernels.linalg.matmul import inner, matmul, outer
 from discrim._kernels.linalg.svd import svd
-from discrim._policy import FOLDS
 from discrim._rule import LinearRule
+from discrim._select import folds_by_row
 from discrim._summary import ClassSummary, Needs, summarise
-from discrim._types import Floats, Indices
+from discrim._types import Floats
 from discrim.errors import InvalidParameterError
 from discrim.lda import LDA
 
@@ -78,12 +78,14 @@ def _scores(model: LDA, rows: LabelledRows, summary: ClassSummary, count: int) -
         shrinkage=rule.shrinkage, priors=dict(zip(rule.classes.tolist(), rule.priors, strict=True)),
         n_components=None, min_class_size=1,
     )  # fmt: skip
-    scores, folds = np.full((len(rows.codes), count), np.nan), _deal(rows, summary)
-    for fold in np.unique(folds).tolist():
+    scores, folds = (
+        np.full((len(rows.codes), count), np.nan),
+        folds_by_row(rows, summary.moments)[1],
+    )
+    for fold in np.unique(folds[folds >= 0]):
         held = folds == fold
-        held &= np.isin(rows.codes, rows.codes[~held])  # Every class must stay in the fit.
         rest = rows.take(np.flatnonzero(~held))
-        if held.any() and min(rest.counts.sum(), rest.totals.sum()) > len(rule.classes):
+        if min(rest.counts.sum(), rest.totals.sum()) > len(rule.classes):
             trial = summarise(rest, twin._current_needs(), keep=False)
             other = twin._solve(trial, twin._plan(), streaming=False).rule
             if len(other.axes.directions):
@@ -91,18 +93,6 @@ def _scores(model: LDA, rows: LabelledRows, summary: ClassSummary, count: int) -
                 points = other.project(rows.X.take(np.flatnonzero(held)), len(turn))
                 scores[held] = matmul(points, turn)
     return scores
-
-
-def _deal(rows: LabelledRows, summary: ClassSummary) -> Indices:
-    """Each row's fold. Groups stay together, and so do the replicates that a fit finds."""
-    groups, units = rows.groups, summary.evidence.units
-    if groups is None and units is not None:
-        distinct, copy_of = rows.merged()
-        if len(units.codes) == len(distinct.codes):  # Else it is a table, whose copies all count.
-            groups = copy_of if units.groups is None else units.groups[copy_of]
-    labels = np.arange(len(rows.codes)) if groups is None else groups
-    _, firsts, codes = np.unique(labels, return_index=True, return_inverse=True)
-    return (np.argsort(np.argsort(rows.codes[firsts], kind="stable")) % FOLDS)[codes]
 
 
 def _alignment(other: LinearRule, rule: LinearRule, count: int) -> Floats:

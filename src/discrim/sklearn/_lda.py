@@ -120,7 +120,9 @@ class LinearDiscriminantAnalysis(
     def _needs(self, plan: Plan) -> Needs:
         by_class = plan.auto or plan.estimator is not None or _weighs_by_priors(plan)
         needs = rule_for(plan.shrinkage).needs
-        return Needs(by_class, plan.solver is DiscriminantSolver.LSQR, *needs[2:])
+        return Needs(
+            by_class, plan.solver is DiscriminantSolver.LSQR, needs.for_search, needs.ranges
+        )
 
     def _fit_rule(self, summary: ClassSummary, plan: Plan, streaming: bool) -> Fit[AdaptedRule]:
         moments, parameters = summary.moments, LinearParameters._of(plan.for_core())

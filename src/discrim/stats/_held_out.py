@@ -8,14 +8,13 @@ log(1 + d²), on which a class that is more spread out is merely shifted.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from discrim._data.rows import LabelledRows
 from discrim._kernels.data.matrix import DataMatrix
-from discrim._policy import FOLDS
+from discrim._select import folds_by_row
 from discrim._summary import ClassSummary, summarise
 from discrim._types import Floats, Indices
 from discrim.errors import ComputationError, InvalidInputError
@@ -28,11 +27,12 @@ LEAST_HELD_OUT = 3
 def held_out_typicality(
     model: Any, rows: LabelledRows, summary: ClassSummary, new: DataMatrix
 ) -> Floats:
-    groups, count = _groups(rows, summary), len(rows.classes)
+    (groups, folds), count = folds_by_row(rows, summary.moments), len(rows.classes)
     own, outside, fits = np.full(len(groups), np.nan), np.zeros((new.shape[0], count)), 0
     failure = None
-    for held in _folds(rows, groups):
-        rest = summarise(rows.take(np.setdiff1d(np.arange(len(own)), held)), model._current_needs())
+    for fold in np.unique(folds[folds >= 0]):
+        held = np.flatnonzero(folds == fold)
+        rest = summarise(rows.take(np.flatnonzero(folds != fold)), model._current_needs())
         try:
             rule = model._solve(rest, model._plan(), streaming=False).rule
         except (ComputationError, InvalidInputError) as error:
@@ -53,29 +53,6 @@ def held_out_typicality(
             "give each class more of them, or use a model that shrinks"
         ) from failure
     return _compare(own, codes, units, outside / fits)
-
-
-def _groups(rows: LabelledRows, summary: ClassSummary) -> Indices:
-    """Number what is held out together: the given groups, or else the copies that a fit finds."""
-    labels = rows.groups
-    if labels is None and (units := summary.evidence.units) is not None:
-        distinct, copy_of = rows.merged()
-        if len(units.codes) == len(distinct.codes):  # Else it is a table, whose copies all count.
-            labels = copy_of if units.groups is None else units.groups[copy_of]
-    return (
-        np.arange(len(rows.codes)) if labels is None else np.unique(labels, return_inverse=True)[1]
-    )
-
-
-def _folds(rows: LabelledRows, groups: Indices) -> Iterator[Indices]:
-    """Deal the groups out class by class. A fold never takes all the rows of a class."""
-    firsts = np.unique(groups, return_index=True)[1]
-    folds = (np.argsort(np.argsort(rows.codes[firsts], kind="stable")) % FOLDS)[groups]
-    for fold in range(FOLDS):
-        held = np.flatnonzero(folds == fold)
-        spare = np.bincount(rows.codes[held], minlength=len(rows.classes)) < rows.counts
-        if len(held := held[spare[rows.codes[held]]]):
-            yield held
 
 
 def _compare(own: Floats, codes: Indices, units: Indices, outside: Floats) -> Floats:

@@ -114,10 +114,10 @@ def surely_differ(DataMatrix table, codes, weights, double enough, Py_ssize_t mo
         total += weight[i]
         squares += weight[i] * weight[i]
     cdef double slack = 1 / enough - squares / total / total
-    if slack * n * n <= 81:
+    if slack * n * n <= 49:
         return False
-    # Repeats that use up the slack would give about 40 equal pairs among this many rows.
-    draws = <Py_ssize_t>(9 / sqrt(slack))
+    # Repeats that use up the slack would give about 25 equal pairs among this many rows.
+    draws = <Py_ssize_t>(7 / sqrt(slack))
     cdef Py_ssize_t mask = 1
     while mask < 2 * draws:
         mask = 2 * mask + 1

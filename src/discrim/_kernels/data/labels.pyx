@@ -23,11 +23,41 @@ cdef inline cnp.ndarray new_codes(cnp.npy_intp n):
     return cnp.PyArray_EMPTY(1, &n, cnp.NPY_INT32, 0)
 
 
+cdef bint tally_few(
+    const integer* labels, Py_ssize_t step, Py_ssize_t n, int32_t* codes, Py_ssize_t* tallies
+) noexcept nogil:
+    """For labels from 0 to 15. Counts in memory wait on each other, so these stay in registers.
+
+    Fifteen labels are counted in fields of four bits, and seventeen such runs in fields of eight.
+    """
+    cdef uint64_t nibbles, even, odd, label, seen = 0
+    cdef Py_ssize_t i = 0, stop, k
+    cdef int _run
+    while i < n and seen < 16:
+        even = odd = 0
+        for _run in range(17):
+            nibbles, stop = 0, min(i + 15, n)
+            while i < stop:
+                label = <uint64_t>(<const integer*>(<const char*>labels + i * step))[0]
+                codes[i] = <int32_t>label
+                nibbles += 1ULL << (4 * label & 63)
+                seen |= label
+                i += 1
+            even += nibbles & 0x0F0F0F0F0F0F0F0FULL
+            odd += nibbles >> 4 & 0x0F0F0F0F0F0F0F0FULL
+        for k in range(16):
+            tallies[(k - LOWEST) * TALLIES] += (odd if k & 1 else even) >> (k // 2 * 8) & 255
+    return seen < 16
+
+
 cdef bint tally(
     const integer* labels, Py_ssize_t step, Py_ssize_t n, int32_t* codes, Py_ssize_t* tallies
 ) noexcept nogil:
     cdef Py_ssize_t i
     cdef uint64_t slot
+    if tally_few(labels, step, n, codes, tallies):
+        return True
+    memset(tallies, 0, (16 - LOWEST) * TALLIES * sizeof(Py_ssize_t))
     for i in range(n):
         slot = <uint64_t>(<const integer*>(<const char*>labels + i * step))[0] - <int64_t>LOWEST
         if slot >= SPAN:

@@ -20,7 +20,7 @@ cdef const SearchLoops* loops = <const SearchLoops*>load_table("search")
 
 cdef enum:
     BINADES = 64    # Squared distances are told apart from 2^-63 of the largest.
-    WITNESSES = 8   # The farthest of this many rows is almost surely beyond the nearest third.
+    WITNESSES = 8   # The third farthest of so many rows is almost surely past the nearest third.
     LINE_PROBES = 3
 
 include "ruler.pxi"
@@ -91,10 +91,16 @@ cdef bint has_close_row(
     Ruler ruler, const Py_ssize_t* members, Py_ssize_t count, double gap
 ) noexcept nogil:
     """A quick look, which gives up on each row as soon as it is too far to be a near-copy."""
-    cdef double limit = 0
-    cdef Py_ssize_t j
+    cdef double[WITNESSES] sorted_distances
+    cdef double limit
+    cdef Py_ssize_t j, k
     for j in range(WITNESSES):
-        limit = max(limit, ruler.distance(members[j * count // WITNESSES], INFINITY))
+        limit, k = ruler.distance(members[j * count // WITNESSES], INFINITY), j
+        while k and sorted_distances[k - 1] > limit:
+            sorted_distances[k] = sorted_distances[k - 1]
+            k -= 1
+        sorted_distances[k] = limit
+    limit = sorted_distances[WITNESSES * 5 // 8]
     for j in range(count):
         if 0 < ruler.distance(members[j], gap * limit) < gap * limit:
             return True
