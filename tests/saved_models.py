@@ -32,7 +32,7 @@ def data(n, p):
 
 def examples():
     """Yield a name, a fitted model, and rows for it."""
-    (X, y), (wide, few) = data(30, 3), data(9, 12)
+    (X, y), (wide, few), (long, many) = data(30, 3), data(9, 12), data(120, 3)
     frame, names = pd.DataFrame(X, columns=["a", "<b>", "ç"]), np.array(["x", "y", "z"], object)
     leaky, sparse = np.column_stack([X * 1e-200, y]), wide * (wide > 0)
     if find_spec("scipy"):
@@ -49,6 +49,7 @@ def examples():
             ("sparse", LDA(solver="lsqr", shrinkage=None).fit(sparse, few * 1.0), wide),
             ("pca", LDA(pca_components=3, shrinkage="oas").fit(wide, names[few].astype(str)), wide),
             ("qda", QDA(pooling=0.2, priors=[1, 2, 3]).fit(X, y), X),
+            ("sampled qda", QDA().partial_fit(long * (many[:, None] > [-1, -1, 0]), many), X),
             ("wide qda", QDA().fit(wide, few), wide),
             (
                 "grouped",

@@ -80,6 +80,8 @@ class Manual(Shrinkage):
     pooled : "target" or "covariance", optional
         For QDA. "target" shrinks each class toward the pooled covariance's target, and not its
         own. "covariance" shrinks the pooled covariance, before it is blended with each class's.
+    scale : float
+        With ``pooled="target"``: multiplies the target, so that each class can keep its own size.
     """
 
     alpha: float
@@ -88,9 +90,14 @@ class Manual(Shrinkage):
     _: KW_ONLY
     test_null_space: bool = False
     pooled: Literal["target", "covariance"] | None = None
+    scale: float = 1.0
 
     def __post_init__(self) -> None:
-        for name, least, most in (("alpha", 0, 1), ("temperature", 1e-100, 1e100)):
+        for name, least, most in (
+            ("alpha", 0, 1),
+            ("temperature", 1e-100, 1e100),
+            ("scale", 1e-100, 1e100),
+        ):
             value = getattr(self, name)
             if (
                 isinstance(value, bool)
@@ -104,6 +111,8 @@ class Manual(Shrinkage):
         _require_one_of("target", self.target, TARGET_NAMES)
         _require_one_of("test_null_space", self.test_null_space, (False, True))
         _require_one_of("pooled", self.pooled, (None, "target", "covariance"))
+        if self.scale != 1 and self.pooled != "target":
+            raise InvalidParameterError("shrinkage", "a scale needs pooled='target'")
 
     def _with(self, **changes: Any) -> Self:
         same = all(getattr(self, name) == value for name, value in changes.items())

@@ -8,7 +8,7 @@ from discrim._estimator.classifier import Classifier
 from discrim._models.fit import Fit
 from discrim._models.parameters import QuadraticParameters
 from discrim._models.quadratic import fit_quadratic
-from discrim._models.shrinkages import rule_for
+from discrim._models.shrinkages import needs_by_class
 from discrim._rule.quadratic import QuadraticRule
 from discrim._summary.summary import ClassSummary, Needs
 from discrim._types import Floats, read_only
@@ -44,7 +44,7 @@ class QDA(QuadraticParameters, Classifier[QuadraticParameters, QuadraticRule]):
     _PARAMETERS = QuadraticParameters
 
     def _needs(self, plan: QuadraticParameters) -> Needs:
-        return rule_for(plan.shrinkage).needs._replace(class_scatters=True)
+        return needs_by_class(plan.shrinkage)
 
     def _solve(
         self, summary: ClassSummary, plan: QuadraticParameters, streaming: bool

@@ -66,7 +66,8 @@ def test_files_of_every_format_version_open(version):
         )
         assert model.priors_[0] > before[0]
     statistics, (X, y) = ClassStatistics.load_from_path(folder / "statistics.bin"), data(30, 3)
-    assert_close(QDA().fit_statistics(statistics).covariance_, QDA().fit(X, y).covariance_, 1e-12)
+    found = QDA(shrinkage=None).fit_statistics(statistics).covariance_
+    assert_close(found, [np.cov(X[y == k].T) for k in range(3)], 1e-12)
 
 
 @pytest.mark.parametrize(

@@ -226,7 +226,8 @@ def test_class_sizes_do_not_give_the_row_away_to_qda(grouped):
 @thin
 def test_a_chosen_pooling_keeps_the_class_sizes():
     X, y = correlated([24, 24], 20)
-    X[y == 1] *= 3
+    X[y == 1, :10] *= 3
+    X[y == 0, 10:] *= 3
     groups = np.arange(len(y)) % 6
     result, poolings = QDA().leave_one_out(X, y, groups=groups), []
     for group in range(6):

@@ -41,12 +41,33 @@ def stored(path):
 
 VERSIONS, SEEDS = zip(*map(stored, sorted(FIXTURES.glob("*/*.bin"))), strict=True)
 KINDS = {kind.__name__: kind for kind in (LDA, QDA, ClassStatistics)}
-METHODS = ["predict", "predict_proba", "predict_log_proba", "decision_function", "discriminant_scores", "mahalanobis"]
+METHODS = [
+    "predict",
+    "predict_proba",
+    "predict_log_proba",
+    "decision_function",
+    "discriminant_scores",
+    "mahalanobis",
+]
 
 INTEGERS = [0, 1, 2, 3, -1, 12, 1000, 2**31 - 1, 2**31, 2**53, 2**62, 2**63 - 1]
 FLOATS = [0.0, 1.0, -1.0, 0.5, 1e-17, 1e17, 1e-160, 1e160, 5e-324, 1e-308, 1.7e308, -1.7e308]
 FLOATS += [np.inf, np.nan]
-WORDS = ["", "x", "\ud800", "uniform", "lsqr", "eigen", "svd", "CV", "Adaptive", "OAS", "range", "target", *KINDS]
+WORDS = [
+    "",
+    "x",
+    "\ud800",
+    "uniform",
+    "lsqr",
+    "eigen",
+    "svd",
+    "CV",
+    "Adaptive",
+    "OAS",
+    "range",
+    "target",
+    *KINDS,
+]
 VALUES = [None, True, False, [], {}, ["a", "b"], {"member": "header"}, 10**400]
 VALUES += [{"rule": name} for name in discrim._files.parameters.RULES] + INTEGERS + FLOATS + WORDS
 DTYPES = ["?", "u1", "i4", "i8", "u8", "f2", "f4", "f8", ">f8", "g", "U3", "S3", "c16"]

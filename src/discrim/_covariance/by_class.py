@@ -33,8 +33,10 @@ class ClassCovariances:
         self.is_pooling_free = pooling is None  # A search may choose it.
         self.toward_unit = toward_unit
         self.pool, self.pool_divisor = pooled(summary, unbiased), divisor(summary, unbiased)
-        own = summary.moments.totals - unbiased
-        self.divisors: Floats = (1 - self.pooling) * own + self.pooling * self.pool_divisor
+        self.own_divisors: Floats = np.maximum(summary.moments.totals - unbiased, 0.0)
+        self.divisors: Floats = (
+            1 - self.pooling
+        ) * self.own_divisors + self.pooling * self.pool_divisor
 
     def with_pooling(self, pooling: float) -> ClassCovariances:
         return ClassCovariances(self.summary, pooling, self.unbiased, self.toward_unit)

@@ -70,6 +70,11 @@ class LabelledRows:
             owned=False,
         )
 
+    def among(self, classes: Array) -> LabelledRows:
+        """The rows, to be scored, with codes that number a larger set of classes."""
+        codes = places_in(classes, self.classes).astype(np.int32)[self.codes]
+        return changed(self, classes=classes, codes=codes)
+
     def take(self, picks: Indices) -> LabelledRows:
         rows = self.picked(picks)
         return rows.relabelled(self.classes, rows.codes, rows.weights)

@@ -236,6 +236,8 @@ class Estimator(Parameters, Learner[P, R]):
 
         given, rule, summary = load_model(path, cls._KIND, cls._DECLARED)
         model, columns = cls._of(given), Columns(len(rule.centre), rule.names)
+        if summary is not None:
+            summary.needs = summary.needs._replace(sample=model._current_needs().sample)
         model._state = State(
             model._plan(),
             rule.classes,

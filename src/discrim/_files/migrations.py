@@ -39,6 +39,7 @@ def _extend_statistics_1(content: Tree) -> None:
         # The weights are taken to have been equal within each class.
         squared_total = float((each["totals"] ** 2 / each["counts"].clip(min=1)).sum())
         each.update(squared_total=squared_total, class_order=None, extremes=None, root=None)
+        each["sample"] = None
         if each["rows"] is not None:
             each["rows"]["groups"] = None
 

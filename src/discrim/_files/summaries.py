@@ -15,7 +15,7 @@ from discrim._summary.summary import ClassSummary, KeptRows, Needs
 
 
 def write_summary(summary: ClassSummary) -> Tree:
-    moments = summary.moments.about_means()
+    moments, sample = summary.moments.about_means(), summary.shared().sample
     return {
         "classes": plain_labels(moments.classes),
         "names": None if moments.names is None else list(moments.names),
@@ -31,6 +31,7 @@ def write_summary(summary: ClassSummary) -> Tree:
         "extremes": moments.extremes,
         "root": moments.root,
         "rows": None if summary.rows is None else _write_rows(summary.rows),
+        "sample": None if sample is None else _write_rows(sample.among(moments.classes)),
         "parts": [write_summary(part) for part in summary.by_class] or None,
     }
 
@@ -55,7 +56,16 @@ def _write_rows(rows: LabelledRows) -> Tree:
 
 def read_summary(fields: Fields, whole: bool = True) -> ClassSummary:
     moments = _read_moments(fields)
-    source = KeptRows([_read_rows(fields.child("rows"), moments)]) if fields.has("rows") else None
+    source = sample = None
+    if fields.has("rows"):
+        rows = _read_rows(fields.child("rows"), moments)
+        if len(rows.classes) < len(moments.classes) or not np.allclose(
+            rows.totals, moments.totals, rtol=1e-6, atol=0
+        ):
+            raise damaged("rows")
+        source = KeptRows([rows])
+    if fields.has("sample"):
+        sample = _read_rows(fields.child("sample"), moments)
     parts = []
     if fields.has("parts"):
         for k, child in enumerate(fields.children("parts", len(moments.classes))):
@@ -70,7 +80,7 @@ def read_summary(fields: Fields, whole: bool = True) -> ClassSummary:
     if not (moments.is_full or source or parts):
         raise damaged("scatter")
     needs = Needs(bool(parts), for_search=whole, ranges=moments.extremes is not None)
-    return ClassSummary(moments, source, tuple(parts), needs)
+    return ClassSummary(moments, source, tuple(parts), needs, sample)
 
 
 def _read_moments(fields: Fields) -> Moments:
@@ -100,7 +110,7 @@ def _read_moments(fields: Fields) -> Moments:
 def _read_rows(fields: Fields, moments: Moments) -> LabelledRows:
     codes = fields.array("codes", (None,), np.int32)
     n, p = len(codes), moments.n_features
-    if not np.array_equal(np.unique(codes), np.arange(len(moments.classes))):
+    if not n or codes.min() < 0 or codes.max() >= len(moments.classes):
         raise damaged("codes")
     weights = fields.optional_floats("weights", n, least=5e-324)
     groups = fields.labels("groups") if fields.has("groups") else None
@@ -124,7 +134,4 @@ def _read_rows(fields: Fields, moments: Moments) -> LabelledRows:
         table, values.dtype, moments.eps, moments.names, moments.classes, codes, weights,
         moments.counts, moments.totals, owned=True, groups=groups, levels=moments.levels,
     )  # fmt: skip
-    rows = rows.relabelled(moments.classes, codes, weights)
-    if not np.allclose(rows.totals, moments.totals, rtol=1e-6, atol=0):
-        raise damaged("weights")
-    return rows
+    return rows.relabelled(moments.classes, codes, weights)

@@ -10,6 +10,7 @@ from discrim._covariance.amounts import ledoit_wolf, oas
 from discrim._covariance.by_class import ClassCovariances
 from discrim._select.rules import ClassChoices, Formula, Given, Rule
 from discrim._select.search import PoolSearch
+from discrim._summary.summary import Needs
 from discrim.options import CV, NO_SHRINKAGE, OAS, Adaptive, LedoitWolf, Manual, Shrinkages
 
 
@@ -34,3 +35,9 @@ RULES: dict[type, Callable[[Any], Rule]] = {
 @lru_cache(maxsize=16)
 def rule_for(shrinkage: Shrinkages) -> Rule:
     return RULES[type(shrinkage)](shrinkage)
+
+
+@lru_cache(maxsize=16)
+def needs_by_class(shrinkage: Shrinkages) -> Needs:
+    needs = rule_for(shrinkage).needs
+    return needs._replace(class_scatters=True, sample=needs.for_search)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,10 +11,13 @@ from discrim import _policy, _progress
 from discrim._covariance.amounts import InTargetUnits, oas
 from discrim._covariance.by_class import ClassCovariances
 from discrim._covariance.shrunk import shrink
+from discrim._covariance.within import reciprocal
 from discrim._data.rows import LabelledRows
+from discrim._kernels.lda.held_out import LEAST_REMAINDER
 from discrim._kernels.lda.scatter import to_dense
 from discrim._kernels.linalg.matmul import inner, matmul
 from discrim._select.contest import HeldOut, Winner, best_of, first_best
+from discrim._select.downdate import Removal
 from discrim._select.folds import folds_of
 from discrim._select.interpolation import real_rows
 from discrim._select.path import Path
@@ -30,11 +33,14 @@ from discrim._select.search import UNSHRUNK, PoolSearch
 from discrim._solve.by_class import PooledSpace
 from discrim._solve.route import factor_covariance
 from discrim._solve.whitener import Whitener
-from discrim._summary.summary import ClassSummary, KeptRows, Needs, summarise
+from discrim._summary.evidence import independent_units
+from discrim._summary.summary import ClassSummary, KeptRows, Needs, class_evidence, summarise
 from discrim._types import Floats, Mask
 from discrim.options import Manual
 
 ALPHAS, POOLINGS = np.array(_policy.ALPHAS), np.array(_policy.POOLINGS)
+SPHERE = Manual(1.0, "diagonal", test_null_space=True, pooled="target")
+Scorer = Callable[[ClassCovariances, LabelledRows, Removal | None], list[Floats]]
 
 
 def choose(search: PoolSearch, classes: ClassCovariances) -> ClassChoices:
@@ -49,9 +55,7 @@ def choose(search: PoolSearch, classes: ClassCovariances) -> ClassChoices:
 
     columns, thin = summary.n_varying, np.ones(len(moments.classes), bool)
     if pooled is not None and not pooled.is_chosen:
-        # A class's covariance has p² entries to estimate, where LDA's error grows only as p.
-        rank = pooled.solution.rank or 0
-        thin = ~_has_evidence(classes, max(_policy.AMPLE * rank, rank * rank))
+        thin = ~_has_evidence(classes, class_evidence(pooled.solution.rank or 0))
     elif pooled is None and not search.always:
         thin = ~_has_evidence(classes, _policy.AMPLE * columns)
     if not (thin.all() if pooled is None else thin.any()):
@@ -63,9 +67,8 @@ def choose(search: PoolSearch, classes: ClassCovariances) -> ClassChoices:
     if pooled is None:
         amounts = shrink_thin(search, classes, thin)
     else:
-        pooling, temperature = _choose_pooling(_units(search, classes), classes, pooled.applied)
+        pooling, amounts = _choose_pooling(_units(search, classes), classes, pooled.applied)
         classes = classes.with_pooling(pooling)
-        amounts = [pooled.applied._with(pooled="covariance", temperature=temperature)]
     return Given(*amounts).for_classes(classes)._replace(is_chosen=True, notices=search.notices)
 
 
@@ -87,14 +90,16 @@ def _has_evidence(classes: ClassCovariances, enough: float) -> Mask:
 
 
 def _units(search: PoolSearch, classes: ClassCovariances) -> LabelledRows | None:
-    units = search.units(classes.summary)
+    summary, units = classes.summary, search.units(classes.summary)
+    if summary.sample is not None and len(summary.sample.codes) == summary.moments.n_rows:
+        units = independent_units(summary.moments, summary.sample)[0]
     return None if units is None else real_rows(units, classes.pool) or units
 
 
 def _best(
     units: LabelledRows | None,
     classes: ClassCovariances,
-    scores_of: Callable[[ClassCovariances, LabelledRows], list[Floats]],
+    scores_of: Scorer,
 ) -> list[Winner]:
     """The winner in each list of candidates. There are none if no row can be held out."""
     moments, held_out = classes.summary.moments, []
@@ -109,15 +114,32 @@ def _best(
             summary = summarise(training, Needs(class_scatters=True), keep=False)
         fold = ClassCovariances(summary, classes.pooling, classes.unbiased)
         if fold.pool.n_varying:
-            held_out.append([HeldOut.of(scores, scored) for scores in scores_of(fold, scored)])
+            held_out.append(
+                [HeldOut.of(scores, scored) for scores in scores_of(fold, scored, None)]
+            )
+    if units is None and classes.summary.sample is not None:
+        # The moments hold the sample, so each of its rows is left out in closed form.
+        scored = replace(classes.summary.sample.among(moments.classes), totals=moments.totals)
+        removal = Removal.of(scored, slice(None), classes.pool_divisor)
+        held_out.append([HeldOut.of(each, scored) for each in scores_of(classes, scored, removal)])
     log_priors = np.log(moments.totals / moments.total)
     return [best_of(HeldOut.joined(each), log_priors) for each in zip(*held_out, strict=True)]
 
 
-def _class_scores(path: Path, gaps: Floats, coordinates: Floats) -> Floats:
-    """−½ (distance² + ln det) by candidate and row, from the rows less the class mean."""
+def _class_scores(
+    path: Path, gaps: Floats, coordinates: Floats, k: int, removal: Removal | None, unit: float = 1
+) -> Floats:
+    """−½ (distance² + ln det) by candidate and row, from the rows less the mean of class k.
+
+    With a `removal`, the class's own rows are in the path's matrix, each at `unit` times its weight.
+    """
     plain = np.square(gaps).sum(axis=1) if path.is_wide else None
     distances = path.squares(path.coordinates(coordinates), plain)
+    if removal is not None:
+        own = np.flatnonzero(removal.codes == k)
+        growth, lost = removal.growth[own], path.a[:, None] * unit * removal.weights[own]
+        left = np.maximum(1 - lost * growth * distances[:, own], LEAST_REMAINDER**2)
+        distances[:, own] = growth**2 * distances[:, own] / left + np.log(left)
     return (distances + path.log_dets(gaps.shape[1])[:, None]) / -2
 
 
@@ -126,9 +148,9 @@ def _class_scores(path: Path, gaps: Floats, coordinates: Floats) -> Floats:
 
 def _blends(classes: ClassCovariances) -> tuple[Floats, Floats]:
     """a and b, by class and pooling."""
-    own = np.maximum(classes.summary.moments.totals[:, None] - classes.unbiased, 0.0)
-    divisors = (1 - POOLINGS) * own + POOLINGS * classes.pool_divisor
-    return (1 - POOLINGS) / divisors, POOLINGS * classes.pool_divisor / divisors
+    taken = POOLINGS * classes.pool_divisor
+    divisors = (1 - POOLINGS) * classes.own_divisors[:, None] + taken
+    return (1 - POOLINGS) / divisors, taken / divisors
 
 
 def _whitened_scatters(
@@ -154,53 +176,61 @@ def _lda_whitener(classes: ClassCovariances, amount: Manual) -> Whitener:
 
 def _choose_pooling(
     units: LabelledRows | None, classes: ClassCovariances, amount: Manual
-) -> tuple[float, float]:
-    def scores_of(fold: ClassCovariances, scored: LabelledRows) -> list[Floats]:
+) -> tuple[float, list[Manual]]:
+    def scores_of(
+        fold: ClassCovariances, scored: LabelledRows, removal: Removal | None
+    ) -> list[Floats]:
         whitener, moments = _lda_whitener(fold, amount), fold.summary.moments
         offsets = moments.centred_means(moments.totals / moments.total)
         points = whitener.whiten(to_dense(scored.X.adjusted(offsets[-1])))
         means, scores = whitener.whiten(offsets[:-1]), []
-        for mean, a, b, (matrix, white) in zip(
-            means, *_blends(fold), _whitened_scatters(fold, whitener), strict=True
-        ):
-            gaps, path = points - mean, Path(matrix, a, b, white is not None)
-            scores.append(_class_scores(path, gaps, gaps if white is None else inner(gaps, white)))
-        return [np.stack(scores, axis=1)]
+        a, b = _blends(fold)
+        for k, (matrix, white) in enumerate(_whitened_scatters(fold, whitener)):
+            gaps, path = points - means[k], Path(matrix, a[k], b[k], white is not None)
+            coordinates = gaps if white is None else inner(gaps, white)
+            scores.append(_class_scores(path, gaps, coordinates, k, removal))
+        return [np.stack(scores, axis=1), _sphere_scores(fold, scored)]
 
-    for winner in _best(units, classes, scores_of):
-        # Full pooling is LDA, whose own search has set a temperature if it needed one.
-        return _policy.POOLINGS[
-            winner.place
-        ], winner.temperature if winner.place else amount.temperature
-    return _likeliest_pooling(classes, amount), amount.temperature
+    blended, winners = amount._with(pooled="covariance"), _best(units, classes, scores_of)
+    if not winners:
+        # The moments tell how well a covariance fits, which can be far from how well it classifies.
+        return _policy.POOLINGS[1], [blended]
+    if first_best([winner.brier for winner in winners]):
+        return 1.0, _spheres(classes, winners[1])
+    # Full pooling is LDA, whose own search has set a temperature if it needed one.
+    place, temperature, _ = winners[0]
+    return _policy.POOLINGS[place], [blended._with(temperature=temperature) if place else blended]
 
 
-def _likeliest_pooling(classes: ClassCovariances, amount: Manual) -> float:
-    """From the moments alone: the pooling under which the class scatters are likeliest.
+# Give each class the pooled variances, at a scale of its own. On wide data a new row lies outside
+# the span of every class, where the other candidates cannot tell a tight class from a loose one.
 
-    Pooling gives the posterior mean of a covariance that has an inverse Wishart prior about LDA's,
-    worth λ (n − K) / (1 − λ) rows. The marginal likelihood of that prior is in closed form.
-    """
-    whitener, moments = _lda_whitener(classes, amount), classes.summary.moments
-    rank, evidence = (
-        whitener.rank,
-        min(1.0, max(classes.summary.evidence.dof, 1) / classes.pool_divisor),
-    )
-    worth = evidence * classes.pool_divisor * POOLINGS / np.maximum(1 - POOLINGS, 1e-3)
-    degrees, total = worth + rank + 1, np.zeros(len(POOLINGS))
-    log_gamma, halves = np.vectorize(math.lgamma, otypes=[float]), np.arange(rank)[:, None] / 2
-    for size, (matrix, white) in zip(
-        moments.totals - 1, _whitened_scatters(classes, whitener), strict=True
-    ):
-        rows, path = (
-            evidence * max(size, 0.0),
-            Path(matrix, evidence / worth, np.ones(len(worth)), white is not None),
-        )
-        total += (log_gamma((degrees + rows) / 2 - halves) - log_gamma(degrees / 2 - halves)).sum(
-            axis=0
-        )
-        total -= (rows * rank * np.log(worth) + (degrees + rows) * path.log_dets(rank)) / 2
-    return _policy.POOLINGS[int(total.argmax())]
+
+def _scales(classes: ClassCovariances, units: Floats) -> Floats:
+    """Each class's mean variance in these units, or 1 if it has none."""
+    lengths = np.array([part.moments.lengths for part in classes.summary.by_class])
+    squares = np.square(lengths * units).sum(axis=1) / np.count_nonzero(units)
+    scales = squares * reciprocal(classes.own_divisors)
+    return np.where(scales > _policy.THIN_SPREAD**2, scales, 1.0)
+
+
+def _sphere_scores(fold: ClassCovariances, scored: LabelledRows) -> Floats:
+    moments, units = fold.summary.moments, reciprocal(pooled_target(fold.pool, SPHERE))
+    offsets, scales = moments.centred_means(moments.totals / moments.total), _scales(fold, units)
+    rows, means = to_dense(scored.X.adjusted(offsets[-1], None, units)), offsets[:-1] * units
+    distances = np.square(means).sum(axis=1)[:, None] - 2 * inner(means, rows)
+    distances += np.square(rows).sum(axis=1)
+    log_dets = np.count_nonzero(units) * np.log(scales)
+    return (distances / scales[:, None] + log_dets[:, None])[None] / -2  # type: ignore[no-any-return]
+
+
+def _spheres(classes: ClassCovariances, winner: Winner) -> list[Manual]:
+    scales = _scales(classes, reciprocal(pooled_target(classes.pool, SPHERE)))
+    # Their logarithms count once for each column, so they need more digits than a temperature.
+    return [
+        SPHERE._with(temperature=winner.temperature, scale=float(f"{scale:.5g}"))
+        for scale in scales.tolist()
+    ]
 
 
 # Shrink some classes toward the pooled covariance's target, with the pooling as given.
@@ -220,29 +250,33 @@ def shrink_thin(
         else classes.pool.n_varying - PooledSpace(classes, null_test(amounts[0])).factored.rank
     )
 
-    def scores_toward(fold: ClassCovariances, scored: LabelledRows, amount: Manual) -> Floats:
+    def scores_toward(
+        fold: ClassCovariances, scored: LabelledRows, removal: Removal | None, amount: Manual
+    ) -> Floats:
         target, scores = pooled_target(fold.pool, amount), []
         for k, within in enumerate(fold.withins):
-            scaled, added = (
-                InTargetUnits(within, target),
-                ALPHAS if thin[k] else np.full(len(ALPHAS), ALPHAS[-1]),
-            )
+            scaled = InTargetUnits(within, target)
+            added = ALPHAS if thin[k] else np.full(len(ALPHAS), ALPHAS[-1])
             gaps = to_dense(scored.X.adjusted(fold.summary.moments.means[k], None, scaled.scales))
             path = Path(scaled.second_moment, 1 - added, added, scaled.is_wide)
             coordinates = scaled.residuals.forward(gaps) if scaled.is_wide else scaled.kept(gaps)
-            own = _class_scores(path, gaps.compress(target > 0, axis=1), coordinates)
+            gaps, unit = gaps.compress(target > 0, axis=1), 1 / (fold.divisors[k] or 1.0)
+            own = _class_scores(path, gaps, coordinates, k, removal, unit)
             scores.append(own + nullity / 2 * np.log(added)[:, None])
         return np.stack(scores, axis=1)
 
-    winners = _best(
-        _units(search, classes),
-        classes,
-        lambda fold, scored: [scores_toward(fold, scored, each) for each in amounts],
-    )
-    if winners:
+    def scores_of(
+        fold: ClassCovariances, scored: LabelledRows, removal: Removal | None
+    ) -> list[Floats]:
+        spheres = [_sphere_scores(fold, scored)] if tested and thin.all() else []
+        return [scores_toward(fold, scored, removal, each) for each in amounts] + spheres
+
+    if winners := _best(_units(search, classes), classes, scores_of):
         best = first_best([winner.brier for winner in winners])
+        if best == len(amounts):
+            return _spheres(classes, winners[best])
         amount = amounts[best]._with(temperature=winners[best].temperature)
-        alphas = np.full(len(thin), _policy.ALPHAS[winners[best].place])
+        alphas = np.full(len(thin), ALPHAS[winners[best].place])
     else:  # With no rows to hold out, OAS stands in.
         amount, spread = amounts[0]._with(target="diagonal"), classes.pool.spread
         alphas = np.array(

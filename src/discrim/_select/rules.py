@@ -95,10 +95,11 @@ class Given(Rule):
             raise InvalidParameterError(
                 "shrinkage", "the classes must share a temperature and a test"
             )
-        targets = {each: pooled_target(classes.pool, each) for each in set(amounts) if each.pooled}
+        unscaled = [each._with(scale=1.0) for each in amounts] * (count // len(amounts))
+        targets = {each: pooled_target(classes.pool, each) for each in set(unscaled) if each.pooled}
         amounts *= count // len(amounts)
         return factor_classes(
-            classes, lambda k: shrink_class(classes, k, amounts[k], targets.get(amounts[k]))
+            classes, lambda k: shrink_class(classes, k, amounts[k], targets.get(unscaled[k]))
         )
 
 
@@ -151,6 +152,8 @@ def shrink_class(
     target = class_target(classes, k, amount) if target is None else target
     if amount.pooled == "covariance":
         return amount, classes.pooled_with_shrunk(k, amount.alpha, target)
+    if amount.scale != 1:
+        target = target * amount.scale**0.5
     alpha = classes.feasible(k, amount.alpha, target)
     return amount._with(alpha=alpha), classes.shrunk(k, alpha, target)
 

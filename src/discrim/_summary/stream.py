@@ -38,7 +38,7 @@ class Stream:
         self.classes = measured[0].moments.classes if classes is None else classes
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Stream, (self.summary,)
+        return Stream, (self.summary.shared(),)
 
     @staticmethod
     def of(rows: LabelledRows, needs: Needs) -> Stream:

@@ -17,6 +17,7 @@ from discrim._lazy import lazy
 from discrim._memory import require_room
 from discrim._summary.evidence import Evidence, count_evidence
 from discrim._summary.moments import Moments, as_one_class, measure, merge, side_by_side
+from discrim._summary.sample import sample_of
 from discrim._types import Floats
 from discrim.errors import InvalidInputError, NonFiniteError
 
@@ -33,6 +34,7 @@ class Needs(NamedTuple):
     matrix_free: bool = False  # It can work from light rows, so a large scatter may wait.
     for_search: bool = False  # Keep the rows until the evidence is ample.
     ranges: bool = False  # Keep each column's least and largest value.
+    sample: bool = False  # Once the rows go, keep a sample of them.
 
 
 NO_MORE = Needs()
@@ -72,6 +74,7 @@ class ClassSummary:
     source: KeptRows | RemoteRows | None = None
     by_class: tuple[ClassSummary, ...] = ()  # Empty, unless class scatters were asked for.
     needs: Needs = NO_MORE
+    sample: LabelledRows | None = None  # Only where the rows themselves are not kept.
 
     def __post_init__(self) -> None:
         self.chunks = self.source.chunks if isinstance(self.source, KeptRows) else ()
@@ -80,7 +83,8 @@ class ClassSummary:
 
     def __reduce__(self) -> tuple[Any, ...]:
         source = KeptRows([self.rows]) if self.rows else None
-        return ClassSummary, (self.moments.about_means(), source, self.by_class, self.needs)
+        moments = self.moments.about_means()
+        return ClassSummary, (moments, source, self.by_class, self.needs, self.sample)
 
     # The rows.
 
@@ -204,7 +208,19 @@ class ClassSummary:
         if not (light or by_class):
             moments = self.accurate if accurate and not chunks else self.full
         source = KeptRows([chunk.own() for chunk in chunks]) if chunks else None
-        return ClassSummary(moments, source, by_class, self.needs)
+        sample = None if chunks else self.sample or _sampled([self])
+        return ClassSummary(moments, source, by_class, self.needs, sample)
+
+    def shared(self) -> ClassSummary:
+        """For a file or a pickle. It has the sample only while some class is thin or flat."""
+        if self.sample is None:
+            return self
+        enough = class_evidence(self.n_varying)
+        for part in self.by_class:
+            flat = part.moments.lengths <= _policy.THIN_SPREAD * self.moments.lengths
+            if part.moments.effective_rows - 1 < enough or self.moments.lengths[flat].any():
+                return self
+        return replace(self, sample=None)
 
     def _rows_to_keep(self) -> Sequence[LabelledRows]:
         if not (self.needs.for_search and self.chunks):
@@ -257,6 +273,20 @@ class ClassSummary:
         return ClassSummary(
             self.moments.scaled(factor), KeptRows(chunks) if chunks else None, by_class, self.needs
         )
+
+
+def _sampled(summaries: Sequence[ClassSummary]) -> LabelledRows | None:
+    """A sample of all their rows, if one is wanted and each still has rows to give."""
+    if not (summaries[0].needs.sample and all(each.chunks or each.sample for each in summaries)):
+        return None
+    pieces = [(each.moments.n_rows, each.sample) for each in summaries if each.sample]
+    pieces += [(int(rows.counts.sum()), rows) for each in summaries for rows in each.chunks]
+    return sample_of(pieces)
+
+
+def class_evidence(columns: int) -> float:
+    """What one class needs. Its covariance has p² entries, where LDA's error grows only as p."""
+    return max(_policy.AMPLE, columns) * columns
 
 
 def _are_light(dof: int, chunks: Sequence[LabelledRows]) -> bool:
@@ -339,4 +369,5 @@ def combine(summaries: Sequence[ClassSummary]) -> ClassSummary:
         moments = merge([summary.moments for summary in summaries])
         if not (moments.is_full or _are_light(moments.dof, source.chunks)):
             moments = merge([summary.full for summary in summaries])
-    return ClassSummary(moments, source, tuple(by_class), needs).retained(accurate=True)
+    sample = None if source else _sampled(summaries)
+    return ClassSummary(moments, source, tuple(by_class), needs, sample).retained(accurate=True)

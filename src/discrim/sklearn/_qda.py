@@ -8,7 +8,7 @@ import numpy as np
 
 from discrim._covariance import ClassCovariances
 from discrim._data.arguments import as_number
-from discrim._models import Fit, QuadraticParameters, fit_quadratic, rule_for
+from discrim._models import Fit, QuadraticParameters, fit_quadratic, needs_by_class, rule_for
 from discrim._rule import QuadraticRule
 from discrim._select import ClassChoices, Rule
 from discrim._summary import ClassSummary, Needs
@@ -72,7 +72,7 @@ class QuadraticDiscriminantAnalysis(Adapter[QuadraticRule]):
         return plan
 
     def _needs(self, plan: Plan) -> Needs:
-        return rule_for(plan.shrinkage).needs._replace(class_scatters=True)
+        return needs_by_class(plan.shrinkage)
 
     def _fit_rule(self, summary: ClassSummary, plan: Plan, streaming: bool) -> Fit[QuadraticRule]:
         moments = summary.moments

@@ -90,7 +90,9 @@ def _textbook(
         altered = bool(rule.shrinkage.alpha or getattr(model, "ridge", 0))
         counts, dof, ranks = pooled, pooled - len(sizes), np.array(rule.rank)
     else:
-        altered = any(each.alpha for each in rule.shrinkages) or 0 < rule.pooling < 1
+        altered = (
+            any(each.alpha or each.scale != 1 for each in rule.shrinkages) or 0 < rule.pooling < 1
+        )
         counts, dof = (pooled, pooled - len(sizes)) if rule.pooling else (sizes, sizes - 1)
         ranks = np.array([whitener.rank for whitener in rule.whiteners])
     # A covariance whose rank is its degrees of freedom may have lost directions for want of rows.
