@@ -313,3 +313,50 @@ def test_tasks_share_the_threads(config, rows, expected, blobs, monkeypatch):
     with dask.config.set(config), discrim.threads(4):
         dk.fit(LDA(), *lazy(*blobs(), rows=rows))
     assert counts == {expected}
+
+
+@pytest.mark.parametrize("name", ["y", "sample_weight", "groups"])
+@pytest.mark.parametrize("partitions", [None, 1, 4])
+@pytest.mark.parametrize("order", ["shuffled", "chunks swapped", "two rows swapped"])
+def test_the_same_labels_in_another_order_are_refused(name, partitions, order, blobs):
+    X, y = blobs()
+    rows = {
+        "shuffled": np.random.default_rng(0).permutation(600),
+        "chunks swapped": np.roll(np.arange(600), 50),
+        "two rows swapped": np.r_[:598, 599, 598],
+    }[order]
+    values = pd.Series(y + 1).iloc[rows]
+    given = dd.from_pandas(values, partitions, sort=False) if partitions else values
+    with pytest.raises(discrim.InvalidInputError, match=f"X and {name} have the same index"):
+        dk.fit(LDA(), dd.from_pandas(pd.DataFrame(X), 12), **{"y": y, name: given})
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [(int, int), (str, str), ("int32", "int64"), (int, float), ("M8[s]", "M8[ns]")],
+)
+def test_a_frame_that_from_pandas_sorted_is_not_paired_with_unsorted_labels(
+    ours, theirs, blobs, assert_same
+):
+    X, y = blobs()
+    index = pd.Index((np.random.default_rng(0).permutation(600) - 9).astype(ours))
+    table, labels = pd.DataFrame(X, index), pd.Series(y, index.astype(theirs))
+    weights = np.arange(600) >= 200  # A chunk of no weight still has its labels.
+    with pytest.raises(discrim.InvalidInputError, match="different orders") as caught:
+        dk.statistics(dd.from_pandas(table, 3), labels, weights)
+    assert "sort=False" in caught.value.__notes__[0]
+    assert_same(dk.fit(LDA(), dd.from_pandas(table, 3, sort=False), labels), LDA().fit(X, y), X)
+
+
+def test_indexes_that_count_each_partitions_rows_pair_by_position(blobs, assert_same):
+    X, y = blobs()
+
+    def restarting(kind, values, cut):
+        return dd.from_map(kind, [values[:cut], values[cut:]])
+
+    frame = restarting(pd.DataFrame, X, 200)
+    for labels in (pd.Series(y), restarting(pd.Series, y, 200), restarting(pd.Series, y, 400)):
+        assert_same(dk.fit(LDA(), frame, labels), LDA().fit(X, y), X)
+    shuffled = restarting(pd.Series, y, 200).sample(frac=1, random_state=0)
+    with pytest.raises(discrim.InvalidInputError, match="different orders"):
+        dk.fit(LDA(), frame, shuffled)

@@ -16,18 +16,26 @@ def require_aligned(X: Any, **others: Any) -> None:
     Indexes with different labels offer no second way to pair the rows, so they pass, as do inputs
     with no index. The keywords name the inputs in the message.
     """
-    indexes = [
-        (name, values.index)
-        for name, values in {"X": X, **others}.items()
-        if hasattr(getattr(values, "index", None), "equals")  # A list's `index` is a method.
-    ]
+    indexes = named_indexes({"X": X, **others})
     for (first, first_index), (second, second_index) in combinations(indexes, 2):
         if _is_reordered(first_index, second_index):
-            raise InvalidInputError(
-                f"{first} and {second} have the same index labels in different orders, so it is "
-                f"not clear which rows belong together. Pass {second}.loc[{first}.index] to pair "
-                f"them by label, or {second}.to_numpy() to pair them by position"
-            )
+            raise reordered(first, second)
+
+
+def named_indexes(inputs: dict[str, Any]) -> list[tuple[str, Any]]:
+    return [
+        (name, values.index)
+        for name, values in inputs.items()
+        if hasattr(getattr(values, "index", None), "equals")  # A list's `index` is a method.
+    ]
+
+
+def reordered(first: str, second: str) -> InvalidInputError:
+    return InvalidInputError(
+        f"{first} and {second} have the same index labels in different orders, so it is "
+        f"not clear which rows belong together. Pass {second}.loc[{first}.index] to pair "
+        f"them by label, or {second}.to_numpy() to pair them by position"
+    )
 
 
 def _is_reordered(first: Any, second: Any) -> bool:

@@ -34,7 +34,8 @@ def fit(model: C, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = No
     X : Dask array or data frame
         Ledoit–Wolf computes it twice.
     y, sample_weight, groups : Dask arrays or series, or sequences in memory
-        They are matched to the rows of X by position, whatever their chunks or index.
+        They are matched to the rows of X by position, whatever their chunks. Indexes that hold
+        the same labels in different orders are refused.
 
     Returns
     -------

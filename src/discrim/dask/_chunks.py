@@ -20,6 +20,7 @@ from discrim._kernels.data.sparse import count_stored
 from discrim._summary import ClassSummary, Needs, Stream, combine
 from discrim._threads import threads
 from discrim._types import Floats
+from discrim.dask._alignment import Differences, added, differences_in, require_same_order
 from discrim.dask._collections import by_rows, checked, is_scalar, known_sizes, length
 from discrim.dask._graph import Graph
 from discrim.dask._layout import Layout
@@ -86,7 +87,7 @@ def _visit(
     y: Any,
     weights: Any,
     groups: Any,
-) -> T | None:
+) -> tuple[T | None, Differences]:
     """Apply a function to one chunk. None stands for a chunk with no row of positive weight."""
     if any(not is_scalar(v) and len(v) != length(X) for v in (y, weights, groups)):
         raise _Misaligned
@@ -95,13 +96,17 @@ def _visit(
         rows = read_chunk(X, y, weights, None, groups, by_position=True) if length(X) else None
         return None if rows is None else function(rows)
 
-    return layout.run(index, X, work)
+    # Whether indexes hold the same labels is known only once every chunk has been seen.
+    differences = differences_in(X=X, y=y, sample_weight=weights, groups=groups)
+    return layout.run(index, X, work), differences
 
 
-def _merge(function: Callable[[list[T]], T], *results: T | None) -> T | None:
-    present = [result for result in results if result is not None]
+def _merge(
+    function: Callable[[list[T]], T], *results: tuple[T | None, Differences]
+) -> tuple[T | None, Differences]:
+    present = [result for result, _ in results if result is not None]
     with threads(1):
-        return function(present) if present else None
+        return function(present) if present else None, added([each for _, each in results])
 
 
 def _measure(needs: Needs, rows: LabelledRows) -> ClassSummary:
@@ -168,7 +173,9 @@ class Chunks:
         while len(results) > 1:
             groups = (results[i : i + FAN_IN] for i in range(0, len(results), FAN_IN))
             results = [graph.add("merge", _merge, merge, *group) for group in groups]
-        return graph.compute(results[0], visits)  # type: ignore[no-any-return]
+        result, differences = graph.compute(results[0], visits)
+        require_same_order(differences)
+        return result  # type: ignore[no-any-return]
 
     def summary(self, needs: Needs) -> ClassSummary | None:
         measure = partial(_measure, needs)
