@@ -116,7 +116,7 @@ class ComputationError(DiscrimError, ArithmeticError, ValueError):
 
 
 class ModelFileError(DiscrimError, ValueError, OSError):
-    """A model file is damaged, foreign, or from a newer release."""
+    """A model file is damaged, foreign, or from a newer release; or a pickle is too old."""
 
 
 class DiscrimWarning(UserWarning):

@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import pickle
 import tracemalloc
 import warnings
 import weakref
@@ -147,3 +148,20 @@ def test_a_covariance_that_cannot_fit_in_memory_is_refused_at_once():
         LDA().fit(huge, np.arange(len(huge)) % 2)
     with pytest.raises(MemoryError, match="does not need"):
         _ = LDA(shrinkage=0.5).fit(*blobs([2, 2], 1_000_000)).covariance_
+
+
+class Slotted(LDA):
+    __slots__ = ("note", "seen_")
+
+    def fit(self, X, y):
+        self.seen_ = self.rows_ = len(y)
+        return super().fit(X, y)
+
+
+def test_a_subclass_with_slots_is_copied_and_pickled():
+    model = Slotted(1).fit(X, y)
+    model.note = "kept"
+    for twin in (copy.copy(model), copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
+        assert (twin.note, twin.seen_, twin.rows_) == ("kept", 60, 60)
+        assert np.array_equal(twin.transform(X), model.transform(X))
+        assert twin._lock is not model._lock

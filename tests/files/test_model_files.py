@@ -220,3 +220,11 @@ def test_a_class_too_far_from_the_pool_for_oas_raises_a_typed_error(path):
     archive.write(path, tree)
     with pytest.raises(discrim.ComputationError, match="overflow"):
         QDA(pooling=0).fit_statistics(ClassStatistics.load_from_path(path))
+
+
+@pytest.mark.parametrize("name", ["lda", "qda", "unfitted", "statistics", "adapter"])
+def test_a_pickle_from_the_first_release_is_refused_with_the_remedy(name):
+    if name == "adapter":
+        pytest.importorskip("sklearn")
+    with pytest.raises(discrim.ModelFileError, match=r"save_to_path.*load_from_path"):
+        pickle.loads((FIXTURES / "v1" / f"{name}.pickle").read_bytes())

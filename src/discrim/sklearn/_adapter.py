@@ -14,6 +14,7 @@ from discrim._data.features import read_features
 from discrim._data.training import read_chunk, read_rows
 from discrim._estimator import Learner, accuracy
 from discrim._kernels.data.matrix import DataMatrix
+from discrim._locked import old_pickle
 from discrim._models import Fit
 from discrim._names import Names, listed
 from discrim._rule import AS_LOG_PROBA, AS_PROBA, GaussianRule, Request, finite
@@ -23,6 +24,13 @@ from discrim.sklearn._covariances import as_counts, estimated
 from discrim.sklearn._input import Plan, feature_names, flat, is_float32, leniently, warn_of_priors
 
 R = TypeVar("R", bound=GaussianRule)
+
+
+class Learnt:
+    """The first class that a fitted adapter's pickle from release 0.1.0 asks for."""
+
+    def __new__(cls) -> Self:
+        raise old_pickle()
 
 
 class Adapter(Learner[Plan, R], ClassifierMixin, BaseEstimator):  # type: ignore[misc]
