@@ -20,12 +20,12 @@ class Locked:
 
     def __getstate__(self) -> Any:
         state: Any = super().__getstate__()
-        attributes, slots = _parts(state)
+        attributes, slots = state_parts(state)
         attributes = {name: value for name, value in attributes.items() if name != "_lock"}
         return (attributes, slots) if slots else attributes
 
     def __setstate__(self, state: Any) -> None:
-        attributes, slots = _parts(state)
+        attributes, slots = state_parts(state)
         # Release 0.1.0 pickled the content of a file. As attributes, it would make an empty object.
         content = attributes.get("tree", attributes)
         if isinstance(content, dict) and content.keys() >= {"kind", "statistics"}:
@@ -38,7 +38,7 @@ class Locked:
             setattr(self, name, value)
 
 
-def _parts(state: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+def state_parts(state: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     """The attributes and the slots. The state is a pair only if a subclass has slots."""
     return state if isinstance(state, tuple) else (state, {})
 

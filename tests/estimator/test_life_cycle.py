@@ -165,3 +165,20 @@ def test_a_subclass_with_slots_is_copied_and_pickled():
         assert (twin.note, twin.seen_, twin.rows_) == ("kept", 60, 60)
         assert np.array_equal(twin.transform(X), model.transform(X))
         assert twin._lock is not model._lock
+
+
+def test_a_new_model_keeps_nothing_that_a_subclass_learnt():
+    model = Slotted().fit(X, y)
+    model.note = "kept"
+    for twin in (model.__sklearn_clone__(), model.with_solver("eigen")):
+        assert twin.note == "kept"
+        assert not hasattr(twin, "seen_")
+        assert not hasattr(twin, "rows_")
+    assert model.seen_ == model.rows_ == 60
+
+
+def test_models_do_not_share_their_mappings():
+    model = LDA(priors={0: 0.5, 1: 0.5}, costs={0: {0: 0, 1: 1}, 1: {0: 1, 1: 0}})
+    for twin in (model.__sklearn_clone__(), copy.copy(model)):
+        twin.priors[0] = twin.costs[0][1] = twin.get_params()["costs"][0][1] = 0.9
+    assert (model.priors[0], model.costs[0][1]) == (0.5, 1)

@@ -10,6 +10,7 @@ from discrim._data.features import Columns
 from discrim._data.levels import present_levels
 from discrim._data.training import read_chunk, read_rows
 from discrim._estimator.life_cycle import Learner, State
+from discrim._locked import state_parts
 from discrim._models.parameters import Parameters
 from discrim._progress import Progress, reporting
 from discrim._rule.gaussian import GaussianRule
@@ -62,8 +63,7 @@ class Estimator(Parameters, Learner[P, R]):
         -------
         dict
         """
-        values = {name: getattr(self, name) for name in self._DECLARED}
-        return {name: copy.deepcopy(v) if isinstance(v, dict) else v for name, v in values.items()}
+        return {name: getattr(self, name) for name in self._DECLARED}
 
     def set_params(self, **parameters: Any) -> Self:
         """Check the parameters, then set them all.
@@ -89,6 +89,11 @@ class Estimator(Parameters, Learner[P, R]):
     def _unfitted(self, **changes: Any) -> Self:
         twin = copy.copy(self).set_params(**changes)
         twin._state = None
+        # By scikit-learn's convention, such names hold what a subclass's fit has learnt.
+        attributes, slots = state_parts(object.__getstate__(twin))
+        for name in [*attributes, *slots]:
+            if name.endswith("_") and not name.startswith("__"):
+                delattr(twin, name)
         return twin
 
     def _without_statistics(self) -> Self:

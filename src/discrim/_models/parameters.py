@@ -5,6 +5,7 @@ The public estimators inherit these classes, and with them their signatures and 
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -27,7 +28,9 @@ class Parameter(Generic[T]):
         owner._DECLARED = owner._DECLARED | {name: self}
 
     def __get__(self, instance: Parameters | None, owner: type | None = None) -> T:
-        return self.default if instance is None else instance._given.get(self._name, self.default)
+        value = self.default if instance is None else instance._given.get(self._name, self.default)
+        # Clones and fitted plans share the stored mapping, so it is never handed out.
+        return copy.deepcopy(value) if isinstance(value, dict) else value
 
     def __set__(self, instance: Parameters, value: Any) -> None:
         if value is not self.default or self._name in instance._given:
