@@ -251,3 +251,13 @@ def test_searches_and_selectors_agree_with_scikit_learn():
 def test_the_notebook_view(kind):
     for model in (kind(), kind().fit(X, y)):
         assert kind.__name__ in model._repr_html_()
+
+
+@pytest.mark.parametrize("kind", [Linear, Quadratic, discrim.LDA, discrim.QDA])
+@pytest.mark.parametrize("collect", [set, iter, dict.fromkeys, np.array, pl.Series])
+def test_classes_may_be_any_collection(kind, collect):
+    assert kind().partial_fit(X, y, classes=collect([0, 1, 2])).classes_.tolist() == [0, 1, 2]
+    with pytest.raises(discrim.InvalidInputError, match=r"\[2\] are not among"):
+        kind().partial_fit(X, y, classes=collect([0, 1]))
+    with pytest.raises(discrim.InvalidInputError, match="must hold labels"):
+        kind().partial_fit(X, y, classes=[[0, 1], [2]])

@@ -175,7 +175,7 @@ class Estimator(Parameters, Learner[P, R]):
         ----------
         X, y, sample_weight, groups
             As for `fit`. The chunk may be empty, and may bring new classes.
-        classes : sequence of labels, optional
+        classes : collection of labels, optional
             Refuse any other label.
 
         Returns

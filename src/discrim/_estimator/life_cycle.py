@@ -100,7 +100,7 @@ class Learner(Locked, Generic[P, S]):
         if stream is None:
             return self
         if allowed is not None:
-            known = set(np.asarray(allowed).ravel().tolist())
+            known = _as_set(allowed)
             if unknown := [label for label in stream.classes.tolist() if label not in known]:
                 raise InvalidInputError(f"the labels {unknown[:5]} are not among classes")
         self._state = State(plan, stream.classes, stream.columns, stream, None, True)
@@ -134,6 +134,16 @@ class Learner(Locked, Generic[P, S]):
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._state is not None
+
+
+def _as_set(classes: Any) -> set[Any]:
+    # NumPy would take a set, a mapping's keys or an iterator for one object.
+    if isinstance(classes, Iterable) and not hasattr(classes, "__array__"):
+        classes = [classes] if isinstance(classes, str | bytes) else list(classes)
+    try:
+        return set(np.asarray(classes, object).ravel().tolist())
+    except (TypeError, ValueError):
+        raise InvalidInputError(f"classes must hold labels, not {classes!r:.40}") from None
 
 
 @cache

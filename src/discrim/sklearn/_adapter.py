@@ -79,7 +79,7 @@ class Adapter(Learner[Plan, R], ClassifierMixin, BaseEstimator):  # type: ignore
         ----------
         X, y, sample_weight
             As for `fit`. The chunk may be empty, and may bring new classes.
-        classes : sequence of labels, optional
+        classes : collection of labels, optional
             Refuse any other label. It is never required.
 
         Returns
