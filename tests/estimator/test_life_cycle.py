@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import inspect
 import pickle
 import tracemalloc
 import warnings
@@ -182,3 +183,10 @@ def test_models_do_not_share_their_mappings():
     for twin in (model.__sklearn_clone__(), copy.copy(model)):
         twin.priors[0] = twin.costs[0][1] = twin.get_params()["costs"][0][1] = 0.9
     assert (model.priors[0], model.costs[0][1]) == (0.5, 1)
+
+
+@pytest.mark.parametrize("kind", [LDA, QDA])
+def test_the_constructor_shows_no_private_class(kind):
+    with pytest.raises(TypeError, match=rf"^{kind.__name__}.__init__\(\) got an unexpected"):
+        kind(bad=1)
+    assert "Parameter" not in str(inspect.signature(kind))

@@ -91,3 +91,8 @@ class QuadraticParameters(Parameters):
     priors: Parameter[Priors] = PRIORS
     unbiased: Parameter[bool] = UNBIASED
     costs: Parameter[Costs] = COSTS
+
+
+# Errors and help() should name the class that users call, and not show the descriptors' types.
+for _kind, _name in ((LinearParameters, "LDA"), (QuadraticParameters, "QDA")):
+    _kind.__init__.__qualname__, _kind.__init__.__annotations__ = f"{_name}.__init__", {}
