@@ -19,9 +19,11 @@ from sklearn.feature_selection import RFE
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import (
     GridSearchCV,
+    GroupKFold,
     StratifiedKFold,
     cross_val_predict,
     cross_val_score,
+    cross_validate,
 )
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
@@ -29,7 +31,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
-from discrim import LDA, QDA, Shrinkage
+from discrim import LDA, QDA, InvalidParameterError, Shrinkage
 
 pytestmark = pytest.mark.filterwarnings("ignore::discrim.ThinDataWarning")
 
@@ -183,3 +185,29 @@ def test_tools_that_read_one_class_are_not_misled_by_the_common_term():
     X, y = blobs([300, 300], 4, separation=0)
     X += np.outer(y, [2, 0, 0, 0]) + np.array([0, 0, 0, 20])
     assert RFE(LDA(), n_features_to_select=1).fit(X, y).get_support(True).tolist() == [0]
+
+
+@kinds
+def test_routed_groups_reach_the_model_only_on_request(kind):
+    groups = np.arange(len(y)) // 15
+    train, _ = next(GroupKFold(3).split(X, y, groups))
+
+    def first_fit(model):
+        options = {"cv": GroupKFold(3), "params": {"groups": groups}, "return_estimator": True}
+        return cross_validate(model, X, y, **options)["estimator"][0].predict_proba(X)
+
+    plain = kind().fit(X[train], y[train]).predict_proba(X)
+    grouped = kind().fit(X[train], y[train], groups=groups[train]).predict_proba(X)
+    assert not np.array_equal(plain, grouped)
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert_array_equal(first_fit(kind().set_fit_request(groups=True)), grouped)
+        assert_array_equal(first_fit(kind()), plain)
+        model = kind().set_partial_fit_request(groups="g").set_score_request(sample_weight=False)
+        routing = clone(model).get_metadata_routing()
+        assert routing.partial_fit.requests["groups"] == "g"
+        assert routing.score.requests == {"sample_weight": False}
+        for bad in ({"group": True}, {"groups": 1}):
+            with pytest.raises(InvalidParameterError):
+                model.set_fit_request(**bad)
+    with pytest.raises(InvalidParameterError, match="enable_metadata_routing"):
+        kind().set_fit_request(groups=True)

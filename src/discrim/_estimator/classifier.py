@@ -13,6 +13,7 @@ from discrim._data.labels import read_labels
 from discrim._data.rows import is_text
 from discrim._data.training import no_weight, read_weights
 from discrim._estimator.estimator import P, R
+from discrim._estimator.routing import Routing
 from discrim._estimator.validation import Validating
 from discrim._kernels.data.matrix import DataMatrix
 from discrim._names import real_names
@@ -43,7 +44,7 @@ def documented(method: Any) -> Any:
     return method
 
 
-class Classifier(Validating[P, R]):
+class Classifier(Validating[P, R], Routing):
     def with_shrinkage(self, shrinkage: Shrinkages | str | float) -> Self:
         """Return a new, unfitted model with this shrinkage.
 
@@ -221,18 +222,6 @@ class Classifier(Validating[P, R]):
 
     def __sklearn_clone__(self) -> Self:
         return self._unfitted()
-
-    def get_metadata_routing(self) -> Any:
-        """Tell scikit-learn's metadata routing to pass on `sample_weight`, `groups` and `classes`."""
-        from sklearn.utils.metadata_routing import MetadataRequest
-
-        request = MetadataRequest(owner=self._KIND)
-        for method in (request.fit, request.partial_fit, request.score):
-            method.add_request(param="sample_weight", alias=True)
-        request.partial_fit.add_request(param="classes", alias=True)
-        for method in (request.fit, request.partial_fit):
-            method.add_request(param="groups", alias=True)
-        return request
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags, TransformerTags
