@@ -185,18 +185,40 @@ def test_a_fit_keeps_no_row_in_its_pickle_and_none_of_the_users_memory(model, p)
 
 
 @kinds
-def test_copies_and_pickles_go_their_own_way(kind):
+def test_copies_go_their_own_way(kind):
     model = kind().fit(X[:90], y[:90])
-    for twin in (copy.copy(model), copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
+    for twin in (copy.copy(model), copy.deepcopy(model)):
         assert_same_posteriors(twin.partial_fit(X[90:], y[90:]), kind().fit(X, y))
     assert_same_posteriors(model, kind().fit(X[:90], y[:90]))
 
 
-def test_a_pickle_without_its_rows_cannot_continue():
-    wide, labels = correlated([12, 15], 40)
-    loaded = pickle.loads(pickle.dumps(Linear().fit(wide, labels)))
+@kinds
+def test_a_pickle_made_after_fit_cannot_continue(kind):
+    loaded = pickle.loads(pickle.dumps(kind().fit(X, y)))
     with pytest.raises(discrim.InvalidInputError, match="begin with partial_fit"):
-        loaded.partial_fit(wide, labels)
+        loaded.partial_fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("model", "matrices"),
+    [
+        (Linear(), 0),
+        (Linear(shrinkage="auto"), 0),
+        (Linear(priors=[0.2, 0.8], store_covariance=True), 1),
+        (Linear("lsqr", "auto"), 2),  # The covariance and its whitening.
+        (Linear("eigen", priors=[0.2, 0.8]), 2),
+        (Quadratic(), 4),
+    ],
+    ids=str,
+)
+def test_a_pickle_made_after_fit_holds_no_scatter(model, matrices):
+    rows, labels = correlated([300, 300], 60)
+    model = clone(model).fit(rows, labels)
+    blob = pickle.dumps(model)
+    assert len(blob) < (matrices + 0.5) * 60 * 60 * 8
+    loaded = pickle.loads(blob)
+    for name in ("coef_", "scalings_", "covariance_", "explained_variance_ratio_"):
+        assert_array_equal(getattr(loaded, name, 0), getattr(model, name, 0))
 
 
 class Inheriting(Linear):

@@ -38,10 +38,11 @@ class State(Generic[P, S]):
     statistics: Stream | None
     solved: S | None
     streaming: bool  # More rows are expected.
+    pickles_statistics: bool = True
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A pickle holds training rows only if it is of a stream, which cannot go on without them.
-        statistics = self.statistics
+        statistics = self.statistics if self.pickles_statistics else None
         if statistics is not None and not self.streaming:
             summary = statistics.summary.without_rows()
             statistics = Stream(summary) if summary else None
@@ -62,6 +63,7 @@ class Learner(Locked, Generic[P, S]):
     """A subclass says what its plan needs of the rows, and how to solve it."""
 
     _CANNOT_CONTINUE: ClassVar[str]
+    _PICKLES_STATISTICS: ClassVar[bool] = True  # Those of a `fit`. A stream's always go with it.
 
     _state: State[P, S] | None = None
 
@@ -78,10 +80,10 @@ class Learner(Locked, Generic[P, S]):
         solved, notices, _, needs_rows = self._solve(summary, plan, streaming=False)
         warn_of(notices)
         statistics = Stream(summary.retained(accurate=needs_rows))
+        classes, columns = statistics.classes, statistics.columns
+        state = State(plan, classes, columns, statistics, solved, False, self._PICKLES_STATISTICS)
         with self._lock:
-            self._state = State(
-                plan, statistics.classes, statistics.columns, statistics, solved, False
-            )
+            self._state = state
         return self
 
     def _columns_so_far(self) -> Columns | None:

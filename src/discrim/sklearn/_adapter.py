@@ -34,10 +34,8 @@ class Learnt:
 
 
 class Adapter(Learner[Plan, R], ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    _CANNOT_CONTINUE = (
-        "they were its training rows, which a pickle leaves out after fit; "
-        "begin with partial_fit to keep them"
-    )
+    _CANNOT_CONTINUE = "a pickle leaves them out after fit; begin with partial_fit to keep them"
+    _PICKLES_STATISTICS = False  # They tell more of the rows than scikit-learn's pickles do.
 
     def _plan(self) -> Plan:
         """Check the parameters."""

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from discrim._covariance import pooled
@@ -44,7 +45,9 @@ class AdaptedRule(LinearRule):
 
     def settled(self, with_covariance: bool = True) -> LinearRule:
         """Like scikit-learn's, a pickle holds the covariance only if the model offers it."""
-        return super().settled(self.has_covariance)
+        rule = super().settled(self.has_covariance and self.shown_covariance is None)
+        # The columns' deviations serve only to find the axes.
+        return rule if rule.factors else replace(rule, spread=np.ones_like(rule.spread))
 
     @property
     def form(self) -> LinearForm:
