@@ -106,3 +106,30 @@ def test_an_old_wide_file_opens_whole_and_is_saved_again_without_its_covariance(
     assert model.covariance_.shape == (12, 12)
     model.save_to_path(tmp_path / "model")
     assert archive.read(tmp_path / "model")["model"]["metric"] is None
+
+
+@pytest.mark.parametrize(
+    ("name", "reveals"),
+    [
+        ("tall-pca", False),  # 300 × 5, with 3 components.
+        ("tall-pca-resumable", False),  # 300 × 9, with 3.
+        ("wide-pca", True),  # 8 × 12, with 6.
+        ("small-class-qda", True),  # Classes of 4 and 40 rows in 6 columns, pooled by half.
+        ("small-class-qda-resumable", True),
+        ("qda", False),
+    ],
+)
+def test_an_old_file_is_judged_by_what_it_shows_of_its_rows(name, reveals, tmp_path):
+    from saved_models import FIXTURES
+
+    kind, path = QDA if "qda" in name else LDA, tmp_path / "model"
+    model = kind.load_from_path(FIXTURES / "v1" / f"{name}.bin")
+    if reveals and kind is QDA:
+        with pytest.raises(InvalidParameterError, match="covariance=True"):
+            model.save_to_path(path)
+        return
+    model.save_to_path(path)
+    if reveals:
+        assert archive.read(path)["model"]["metric"] is None
+    else:
+        assert np.array_equal(kind.load_from_path(path).covariance_, model.covariance_)

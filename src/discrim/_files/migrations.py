@@ -10,6 +10,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 Tree = dict[str, Any]
 Step = Callable[[Tree], None]
 
@@ -22,11 +24,27 @@ def _extend_model_1(content: Tree) -> None:
     model, rule = content["model"], content["parameters"]["shrinkage"]
     if rule is not None and rule["rule"] == "Adaptive":
         del rule["target"]  # It now chooses one.
-    # Covariances from fewer rows than columns were stored by a basis.
+    model.update(class_order=None, reveals_rows=_may_reveal_rows_1(content))
+
+
+def _may_reveal_rows_1(content: Tree) -> bool:
+    """Whether a covariance has fewer rows than columns. Where the file cannot tell, it may."""
+    model, parameters, statistics = content["model"], content["parameters"], content["statistics"]
+    components, pooling = parameters.get("pca_components"), parameters.get("pooling", 1)
+    # Such a covariance was stored by a basis, but so was any from principal components.
     metrics = model["metrics"] if "metrics" in model else [model["metric"]]
-    model.update(
-        class_order=None, reveals_rows=any(m is None or m["basis"] is not None for m in metrics)
-    )
+    if not components and any(m is None or m["basis"] is not None for m in metrics):
+        return True
+    if statistics:
+        scatter, dofs = statistics["scatter"], statistics["counts"] - 1
+        columns = np.count_nonzero(scatter.diagonal() if scatter.ndim == 2 else scatter)
+        return bool((dofs.sum() if pooling == 1 else dofs.min()) < columns)
+    if components:
+        # The default left the components unshrunk only with two degrees of freedom for each.
+        rule = parameters["shrinkage"]
+        ample = rule is not None and rule["rule"] == "Adaptive" and not model["shrinkage"]["alpha"]
+        return bool(components * (2 if ample else 1) < np.count_nonzero(model["spread"]))
+    return bool(0 < pooling < 1)  # Pooling hid the size of each class.
 
 
 def _record_pooling_1(content: Tree) -> None:
