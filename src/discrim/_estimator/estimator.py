@@ -191,8 +191,8 @@ class Estimator(Parameters, Learner[P, R]):
     def _without_covariance(self, rule: R) -> R:
         raise InvalidParameterError(
             "covariance",
-            f"this {self._KIND} cannot predict without its covariances, which come from so few rows "
-            "that they give those rows away; to save it all the same, pass covariance=True",
+            f"this {self._KIND} cannot predict without its covariances, which come from so few "
+            "rows that they give those rows away; to save it all the same, pass covariance=True",
         )
 
     def save_to_path(

@@ -8,7 +8,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 from discrim._data import arguments as read
 from discrim._data.arguments import Costs, Priors
@@ -30,7 +30,7 @@ class Parameter(Generic[T]):
     def __get__(self, instance: Parameters | None, owner: type | None = None) -> T:
         value = self.default if instance is None else instance._given.get(self._name, self.default)
         # Clones and fitted plans share the stored mapping, so it is never handed out.
-        return copy.deepcopy(value) if isinstance(value, dict) else value
+        return cast("T", copy.deepcopy(value)) if isinstance(value, dict) else value
 
     def __set__(self, instance: Parameters, value: Any) -> None:
         if value is not self.default or self._name in instance._given:
