@@ -360,3 +360,10 @@ def test_indexes_that_count_each_partitions_rows_pair_by_position(blobs, assert_
     shuffled = restarting(pd.Series, y, 200).sample(frac=1, random_state=0)
     with pytest.raises(discrim.InvalidInputError, match="different orders"):
         dk.fit(LDA(), frame, shuffled)
+
+
+def test_indexes_with_other_labels_pair_by_position(blobs, assert_same):
+    X, y = blobs()
+    frame, backward = dd.from_pandas(pd.DataFrame(X), 3), pd.Index(np.arange(600)[::-1])
+    for index in (backward + 1, backward.astype(str), pd.MultiIndex.from_arrays([backward, y])):
+        assert_same(dk.fit(LDA(), frame, pd.Series(y, index)), LDA().fit(X, y), X)

@@ -29,7 +29,8 @@ PREDICTION_PARAMETERS = """Parameters
         X : (n, p) array, list of rows, data frame or sparse matrix
             Named columns are matched by name.
         n_components : int, optional
-            For LDA: measure distance along that many leading axes alone. By default `reduced_rank`."""
+            For LDA: measure distance along that many leading axes alone. By default
+            `reduced_rank`."""
 PRIORS_PARAMETER = """
         priors : "uniform", a sequence in class order, or a mapping from label to prior, optional
             Replaces the fitted priors."""

@@ -25,6 +25,8 @@ def differences_in(**chunks: Any) -> Differences:
         if not ours.equals(theirs):
             # As one index they have one type, so that equal labels have equal hashes.
             both = ours.to_flat_index().append(theirs.to_flat_index())
+            if both.dtype == object:  # pandas would hash 1 as "1", and refuse tuples among numbers.
+                both = both.map(repr)
             hashes = import_module("pandas").util.hash_pandas_object(both).to_numpy()
             gaps = np.subtract(*np.split(hashes, 2))
         sums = [gaps.sum(), np.count_nonzero(gaps), *(_runs(ours) + _runs(theirs)).tolist()]
