@@ -2,6 +2,8 @@
 
 import copy
 import gc
+import inspect
+import pickle
 import tracemalloc
 import warnings
 import weakref
@@ -147,3 +149,44 @@ def test_a_covariance_that_cannot_fit_in_memory_is_refused_at_once():
         LDA().fit(huge, np.arange(len(huge)) % 2)
     with pytest.raises(MemoryError, match="does not need"):
         _ = LDA(shrinkage=0.5).fit(*blobs([2, 2], 1_000_000)).covariance_
+
+
+class Slotted(LDA):
+    __slots__ = ("note", "seen_")
+
+    def fit(self, X, y):
+        self.seen_ = self.rows_ = len(y)
+        return super().fit(X, y)
+
+
+def test_a_subclass_with_slots_is_copied_and_pickled():
+    model = Slotted(1).fit(X, y)
+    model.note = "kept"
+    for twin in (copy.copy(model), copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
+        assert (twin.note, twin.seen_, twin.rows_) == ("kept", 60, 60)
+        assert np.array_equal(twin.transform(X), model.transform(X))
+        assert twin._lock is not model._lock
+
+
+def test_a_new_model_keeps_nothing_that_a_subclass_learnt():
+    model = Slotted().fit(X, y)
+    model.note = "kept"
+    for twin in (model.__sklearn_clone__(), model.with_solver("eigen")):
+        assert twin.note == "kept"
+        assert not hasattr(twin, "seen_")
+        assert not hasattr(twin, "rows_")
+    assert model.seen_ == model.rows_ == 60
+
+
+def test_models_do_not_share_their_mappings():
+    model = LDA(priors={0: 0.5, 1: 0.5}, costs={0: {0: 0, 1: 1}, 1: {0: 1, 1: 0}})
+    for twin in (model.__sklearn_clone__(), copy.copy(model)):
+        twin.priors[0] = twin.costs[0][1] = twin.get_params()["costs"][0][1] = 0.9
+    assert (model.priors[0], model.costs[0][1]) == (0.5, 1)
+
+
+@pytest.mark.parametrize("kind", [LDA, QDA])
+def test_the_constructor_shows_no_private_class(kind):
+    with pytest.raises(TypeError, match=rf"^{kind.__name__}.__init__\(\) got an unexpected"):
+        kind(bad=1)
+    assert "Parameter" not in str(inspect.signature(kind))

@@ -5,9 +5,10 @@ The public estimators inherit these classes, and with them their signatures and 
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 from discrim._data import arguments as read
 from discrim._data.arguments import Costs, Priors
@@ -27,7 +28,9 @@ class Parameter(Generic[T]):
         owner._DECLARED = owner._DECLARED | {name: self}
 
     def __get__(self, instance: Parameters | None, owner: type | None = None) -> T:
-        return self.default if instance is None else instance._given.get(self._name, self.default)
+        value = self.default if instance is None else instance._given.get(self._name, self.default)
+        # Clones and fitted plans share the stored mapping, so it is never handed out.
+        return cast("T", copy.deepcopy(value)) if isinstance(value, dict) else value
 
     def __set__(self, instance: Parameters, value: Any) -> None:
         if value is not self.default or self._name in instance._given:
@@ -88,3 +91,8 @@ class QuadraticParameters(Parameters):
     priors: Parameter[Priors] = PRIORS
     unbiased: Parameter[bool] = UNBIASED
     costs: Parameter[Costs] = COSTS
+
+
+# Errors and help() should name the class that users call, and not show the descriptors' types.
+for _kind, _name in ((LinearParameters, "LDA"), (QuadraticParameters, "QDA")):
+    _kind.__init__.__qualname__, _kind.__init__.__annotations__ = f"{_name}.__init__", {}

@@ -14,6 +14,7 @@ from discrim._data.features import read_features
 from discrim._data.training import read_chunk, read_rows
 from discrim._estimator import Learner, accuracy
 from discrim._kernels.data.matrix import DataMatrix
+from discrim._locked import old_pickle
 from discrim._models import Fit
 from discrim._names import Names, listed
 from discrim._rule import AS_LOG_PROBA, AS_PROBA, GaussianRule, Request, finite
@@ -25,11 +26,16 @@ from discrim.sklearn._input import Plan, feature_names, flat, is_float32, lenien
 R = TypeVar("R", bound=GaussianRule)
 
 
+class Learnt:
+    """The first class that a fitted adapter's pickle from release 0.1.0 asks for."""
+
+    def __new__(cls) -> Self:
+        raise old_pickle()
+
+
 class Adapter(Learner[Plan, R], ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    _CANNOT_CONTINUE = (
-        "they were its training rows, which a pickle leaves out after fit; "
-        "begin with partial_fit to keep them"
-    )
+    _CANNOT_CONTINUE = "a pickle leaves them out after fit; begin with partial_fit to keep them"
+    _PICKLES_STATISTICS = False  # They tell more of the rows than scikit-learn's pickles do.
 
     def _plan(self) -> Plan:
         """Check the parameters."""
@@ -71,7 +77,7 @@ class Adapter(Learner[Plan, R], ClassifierMixin, BaseEstimator):  # type: ignore
         ----------
         X, y, sample_weight
             As for `fit`. The chunk may be empty, and may bring new classes.
-        classes : sequence of labels, optional
+        classes : collection of labels, optional
             Refuse any other label. It is never required.
 
         Returns
