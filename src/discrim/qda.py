@@ -81,5 +81,5 @@ class QDA(QuadraticParameters, Classifier[QuadraticParameters, QuadraticRule]):
 
     @property
     def shrinkage_(self) -> tuple[Manual, ...]:
-        """The shrinkage that was applied to each class. With `pooling_`, it gives the same model."""
+        """The shrinkage applied to each class. With `pooling_`, it gives the same model."""
         return self._solved().shrinkages

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::discrim.DiscrimWarning")
 
 
 def assert_no_cliff(accuracy_at, steps, switched, draws=12):
-    """`accuracy_at(step, rng)` returns a model and its accuracy. The sweep must switch the model."""
+    """`accuracy_at(step, rng)` gives a model and its accuracy. The sweep must switch models."""
     runs = [
         [accuracy_at(step, np.random.default_rng(seed)) for seed in range(draws)] for step in steps
     ]

@@ -31,7 +31,7 @@ CORE_EXCEPTIONS = {
     "check_parameters_default_constructible": "defaults are enums and immutable Shrinkage values",
     "check_n_features_in_after_fitting": "DimensionMismatchError is raised, in other words",
     "check_estimators_empty_data_messages": "EmptyInputError is raised, in other words",
-    "check_dtype_object": "a dict in X is an InvalidInputError that names the cell, not a TypeError",
+    "check_dtype_object": "a dict in X is an InvalidInputError naming the cell, not a TypeError",
     "check_supervised_y_2d": "one column of labels is accepted with no warning",
 }
 

@@ -81,7 +81,7 @@ class ShrunkCovariance:
 
     @property
     def exact(self) -> bool:
-        """Whether products come from rows, real or made up, and so resolve spreads down to rounding."""
+        """Whether products come from rows, real or made up, and so resolve the least spreads."""
         return self.within.summary.source is not None or self.within.root is not None
 
     @property

@@ -8,6 +8,6 @@ from discrim._rule.quadratic import QuadraticRule
 from discrim._rule.scoring import AS_LOG_PROBA, AS_PROBA, Affine, Request, by_number
 
 __all__ = [
-    "AS_LOG_PROBA", "AS_PROBA", "Affine", "GaussianRule", "LinearForm", "LinearRule", "QuadraticRule", "Request",
-    "by_number", "class_priors", "finite", "log_of", "standardise",
+    "AS_LOG_PROBA", "AS_PROBA", "Affine", "GaussianRule", "LinearForm", "LinearRule",
+    "QuadraticRule", "Request", "by_number", "class_priors", "finite", "log_of", "standardise",
 ]  # fmt: skip

@@ -164,7 +164,7 @@ class LinearScorer:
 
 
 class Distances:
-    """Squared Mahalanobis distances to the class means, under one whitener or one for each class."""
+    """Squared Mahalanobis distances to the class means, under one whitener or one a class."""
 
     def __init__(
         self, centre: Floats, offsets: Floats, whiteners: Sequence[Whitener], separators: Separators

@@ -131,7 +131,7 @@ def _class_scores(
 ) -> Floats:
     """−½ (distance² + ln det) by candidate and row, from the rows less the mean of class k.
 
-    With a `removal`, the class's own rows are in the path's matrix, each at `unit` times its weight.
+    With a `removal`, the class's own rows are in the path's matrix, at `unit` times their weights.
     """
     plain = np.square(gaps).sum(axis=1) if path.is_wide else None
     distances = path.squares(path.coordinates(coordinates), plain)

@@ -22,7 +22,7 @@ LINE = 8  # Blocks are padded to whole vectors of this many columns.
 
 
 class SparseGram:
-    """Z = roots × (X less its class means) × scales. The means come off in the space of the rows."""
+    """Z = roots × (X less its class means) × scales. The means come off in sample space."""
 
     def __init__(self, within: WithinCovariance, scales: Floats) -> None:
         rows = within.summary.rows

@@ -107,7 +107,7 @@ def _independent_rows(summary: ClassSummary) -> float:
 
 
 def without_proven_separators(within: WithinCovariance, target: Floats) -> Floats:
-    """The default's target: none for a separator, but some for a column that luck may have made one."""
+    """The default's target: none for a separator, unless luck may have made it one."""
     if within.n_varying == len(target) or not len(columns := _flat_columns(within)):
         return target
     summary, moments, target = within.summary, within.summary.moments, target.copy()
@@ -213,7 +213,8 @@ def notices_for(
         notices.append(
             ConditioningWarning(
                 "some combination of columns has too little spread for one pass over the rows to "
-                "measure, so the results may be inaccurate; use `fit`, a shrinkage, or fewer columns"
+                "measure, so the results may be inaccurate; use `fit`, a shrinkage, "
+                "or fewer columns"
             )
         )
     return notices

@@ -24,7 +24,7 @@ WAITING_ROWS = 2048  # Bounds the copies that wait.
 
 
 class Stream:
-    """A retained summary, and the checked chunks that wait to join it. Its content never changes."""
+    """A retained summary, and checked chunks that wait to join it. Its content never changes."""
 
     __slots__ = ("_pieces", "classes")
 

@@ -154,7 +154,7 @@ class ClassSummary:
         return None if found is None else found[0]
 
     def distinct_dof(self, columns: int) -> int:
-        """The degrees of freedom; or those of the distinct rows, if they cannot span the columns."""
+        """The degrees of freedom; or the distinct rows', if they cannot span the columns."""
         dof = self.moments.dof
         if (
             dof < columns

@@ -77,7 +77,7 @@ def _auto_amount(within: WithinCovariance) -> tuple[float, Floats]:
 
 
 class ClassByClass(Rule):
-    """scikit-learn's "auto": each class is shrunk on its own, and LDA then adds them by `shares`."""
+    """scikit-learn's "auto": each class is shrunk on its own, and LDA adds them by `shares`."""
 
     def __init__(self, shares: Floats | None = None) -> None:
         self._shares = shares

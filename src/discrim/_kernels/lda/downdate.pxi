@@ -17,7 +17,8 @@ def left_out_distances(towards, between, slots, codes, leverage, shares, lost, g
     The pull is the weight of Σ⁻¹e in the downdated inverse times x − μ. It is returned only if
     there is one covariance. The remainder is the share of the variance along e that is left.
     """
-    cdef Py_ssize_t count = extent(towards, 0), classes = extent(towards, 1), rows = extent(towards, 2)
+    cdef Py_ssize_t count = extent(towards, 0), classes = extent(towards, 1)
+    cdef Py_ssize_t rows = extent(towards, 2)
     cdef Py_ssize_t kinds = extent(between, 1), a, k, i
     cdef const double* toward = doubles(towards, count * classes * rows)
     cdef const double* apart = doubles(between, count * kinds * classes)
@@ -27,8 +28,9 @@ def left_out_distances(towards, between, slots, codes, leverage, shares, lost, g
     cdef const double* share = doubles(shares, count)
     cdef const double* lose = doubles(lost, rows)
     cdef const double* grow = doubles(growth, rows)
-    cdef cnp.ndarray distances = new_matrix(count * classes, rows), remainders = new_matrix(count, rows)
-    cdef cnp.ndarray pulls = new_matrix(classes if count == 1 else 0, rows), spare = new_matrix(2, rows)
+    cdef cnp.ndarray distances = new_matrix(count * classes, rows)
+    cdef cnp.ndarray remainders = new_matrix(count, rows), spare = new_matrix(2, rows)
+    cdef cnp.ndarray pulls = new_matrix(classes if count == 1 else 0, rows)
     cdef double* distance = data_of(distances)
     cdef double* remainder = data_of(remainders)
     cdef double* pull = data_of(pulls)
@@ -46,7 +48,8 @@ def left_out_distances(towards, between, slots, codes, leverage, shares, lost, g
                     stretch, cross = grow[i] if code[i] == k else 1.0, own[i] - toward[i]
                     along = stretch * lever[i] + cross
                     distance[i] = (
-                        stretch * (along + cross) + apart[slot[i] * classes + k] + beta[i] * along * along
+                        stretch * (along + cross) + apart[slot[i] * classes + k]
+                        + beta[i] * along * along
                     )
                     if count == 1:
                         pull[k * rows + i] = stretch + beta[i] * along

@@ -16,7 +16,7 @@ cdef struct Contest:
 
 
 cdef double weighted_quantile(double* pairs, Py_ssize_t n, double wanted) noexcept nogil:
-    """The least value up to which the weights reach `wanted`. It reorders the (value, weight) pairs."""
+    """The least value up to which the weights reach `wanted`. It reorders the pairs."""
     cdef double pivot, below, equal
     cdef Py_ssize_t i, less, more
     while True:
@@ -123,18 +123,22 @@ cdef void judge_one(const Contest* contest, Py_ssize_t index, double* memory) no
         # One imagined miss, by the least margin, keeps beta finite when no row was missed.
         wanted -= squares / weight * max(least, 1e-3 * typical)
         contest.betas[index] = least_loss(&scores, damping, wanted, typical)
-    contest.briers[index] = loops.posterior_totals(&scores, contest.betas[index], NULL).brier / weight
+    contest.briers[index] = (
+        loops.posterior_totals(&scores, contest.betas[index], NULL).brier / weight
+    )
 
 
 cdef Status judge_some(void* job, Py_ssize_t task) noexcept nogil:
     cdef const Contest* contest = <Contest*>job
-    cdef Py_ssize_t classes = contest.shared.classes, lanes = round_up(contest.shared.rows, loops.width)
+    cdef Py_ssize_t classes = contest.shared.classes
+    cdef Py_ssize_t lanes = round_up(contest.shared.rows, loops.width)
     cdef Py_ssize_t size = lanes * (classes + 4) + classes * loops.width, index
     cdef double* memory = allocate(size)
     if memory == NULL:
         return NO_MEMORY
     memset(memory, 0, size * sizeof(double))
-    for index in range(task * contest.per_task, min((task + 1) * contest.per_task, contest.candidates)):
+    cdef Py_ssize_t first = task * contest.per_task
+    for index in range(first, min(first + contest.per_task, contest.candidates)):
         judge_one(contest, index, memory)
     release(memory)
     return OK
@@ -146,14 +150,19 @@ def judge(scores, codes, weights, log_priors, double worst_miss):
     `scores` is (candidates, classes, rows), without the priors. Scores that are not finite get
     an infinite Brier score. A miss counts for at most `worst_miss` times the median margin.
     """
-    cdef Py_ssize_t count = extent(scores, 0), classes = extent(scores, 1), rows = extent(scores, 2), i
+    cdef Py_ssize_t count = extent(scores, 0), classes = extent(scores, 1)
+    cdef Py_ssize_t rows = extent(scores, 2), i
     cdef const int32_t* code = checked_codes(codes, rows, classes)
     cdef const double* weight = doubles(weights, rows)
-    cdef cnp.ndarray lanes = zero_matrix(2, round_up(rows, loops.width)), result = new_matrix(2, count)
+    cdef cnp.ndarray lanes = zero_matrix(2, round_up(rows, loops.width))
+    cdef cnp.ndarray result = new_matrix(2, count)
     cdef double* padded = data_of(lanes)
     cdef Contest contest = Contest(
         doubles(scores, count * classes * rows),
-        Scores(NULL, rows, classes, doubles(log_priors, classes), padded, padded + extent(lanes, 1), NULL),
+        Scores(
+            NULL, rows, classes, doubles(log_priors, classes), padded, padded + extent(lanes, 1),
+            NULL,
+        ),
         worst_miss, count, ceil_div(TASK_SCORES, max(classes * rows, 1)),
         data_of(result), data_of(result) + count,
     )

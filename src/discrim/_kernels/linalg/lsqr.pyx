@@ -7,7 +7,7 @@ solved for b / |b|, and nothing is squared unless that is safe, so units do not 
 cimport numpy as cnp
 from cpython.ref cimport PyObject
 from libc.math cimport fabs, hypot, sqrt
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport calloc
 from libc.string cimport memcpy, memset
 
 from discrim._kernels.runtime.arrays cimport (
@@ -15,7 +15,8 @@ from discrim._kernels.runtime.arrays cimport (
 )
 from discrim._kernels.runtime.dispatch cimport load_table
 from discrim._kernels.runtime.pool cimport (
-    INTERRUPTED, NO_MEMORY, OK, Status, allocate, ceil_div, check, poll, release, round_up, run_tasks, stride_for
+    INTERRUPTED, NO_MEMORY, OK, Status, allocate, ceil_div, check, poll, release, round_up,
+    run_tasks, stride_for
 )
 from discrim._kernels.simd.products_table cimport MAX_WIDTH, Products
 from discrim._kernels.simd.rows_table cimport (
@@ -387,7 +388,7 @@ cdef (Py_ssize_t, Py_ssize_t) cut(const Problem* problem, Py_ssize_t count) noex
 cdef Batch* new_batch(
     const Problem* problem, System* systems, Py_ssize_t count, Py_ssize_t parts
 ) noexcept nogil:
-    """A batch with its vectors, to be released with `free`; or NULL."""
+    """A batch with its vectors, to be given to `release`; or NULL."""
     cdef Py_ssize_t u_stride = stride_for(problem.m), v_stride = stride_for(problem.n), k
     cdef Py_ssize_t z_stride = v_stride if problem.operator == NULL else max(u_stride, v_stride)
     cdef Py_ssize_t header = stride_for(sizeof(Batch) // sizeof(double) + 1)

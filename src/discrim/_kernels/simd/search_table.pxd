@@ -28,7 +28,9 @@ cdef struct SearchLoops:
         double* totals,
     ) noexcept nogil
     # `damping` has an entry for each lane, or is NULL.
-    Totals (*posterior_totals)(const Scores* scores, double beta, const double* damping) noexcept nogil
+    Totals (*posterior_totals)(
+        const Scores* scores, double beta, const double* damping
+    ) noexcept nogil
     # The sum of weights * (factor * x + a - b)².
     double (*weighted_squares)(
         const double* weights, double factor, const double* x, const double* a, const double* b,
