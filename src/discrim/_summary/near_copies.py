@@ -39,7 +39,7 @@ def _link(
 def near_copy_spread(
     moments: Moments, rows: LabelledRows, needed: float, spread: Floats | None = None
 ) -> Floats | None:
-    """The columns' units in which a sample of rows shows near-copies, in under `needed` sets or so."""
+    """The columns' units in which some rows show near-copies, in under `needed` sets or so."""
     spread, n = moments.lengths if spread is None else spread, len(rows.codes)
     step = max(1, int(n / (ROWS_PER_SET * needed)))
     if not _link(rows, spread, FIRST_PROBES, step)[0]:

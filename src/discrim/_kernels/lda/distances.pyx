@@ -1,4 +1,4 @@
-"""Standardised distances between rows, which show rows that repeat others or are mixed from them."""
+"""Standardised distances, which show rows that repeat others or are mixed from them."""
 cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
@@ -27,8 +27,9 @@ include "ruler.pxi"
 
 
 def class_distances(DataMatrix matrix, codes, centres, spread):
-    """Return each row's squared distance from its class's centre, with columns divided by `spread`."""
-    cdef Py_ssize_t n = matrix.view.rows, p = matrix.view.columns, classes = extent(centres, 0), i, k
+    """Return each row's squared distance from its class's centre, in units of `spread`."""
+    cdef Py_ssize_t n = matrix.view.rows, p = matrix.view.columns, i, k
+    cdef Py_ssize_t classes = extent(centres, 0)
     cdef const int32_t* code = checked_codes(codes, n, classes)
     cdef const double* centre = doubles(centres, classes * p)
     cdef Ruler ruler = Ruler(matrix, spread)
@@ -56,11 +57,12 @@ cdef inline int binade(double value) noexcept nogil:
 
 
 cdef double below_gap(
-    const double* distances, Py_ssize_t n, double gap, double share
+    const double* distances, Py_ssize_t n, double gap, double share, double rival
 ) noexcept nogil:
     """The largest distance, among the nearest `share`, that is under `gap` times the next; or 0.
 
-    Such a gap spans whole binades, so the least and largest of each binade show it with no sort.
+    It must be under `rival` too. Such a gap spans whole binades, so the least and largest of each
+    binade show it with no sort.
     """
     cdef double[BINADES] least, largest
     cdef Py_ssize_t[BINADES] counts
@@ -81,7 +83,7 @@ cdef double below_gap(
         if counts[b]:
             if seen > share * total * (1 + 1e-9):
                 break
-            if previous < gap * least[b]:
+            if previous < min(gap * least[b], rival):
                 found = previous
             previous, seen = largest[b], seen + counts[b]
     return found
@@ -107,6 +109,21 @@ cdef bint has_close_row(
     return False
 
 
+cdef double nearest_rival(
+    Ruler ruler, const int32_t* code, const double* weight, int32_t own, Py_ssize_t step,
+    double limit,
+) noexcept nogil:
+    """The least distance to a row of another class, or `limit` if that is less."""
+    cdef Py_ssize_t j = 0
+    while j < ruler.view.rows:
+        if code[j] == own or (weight != NULL and weight[j] == 0):
+            j += 1  # A fixed stride could meet only one class, where the classes take turns.
+        else:
+            limit = min(limit, ruler.distance(j, limit))
+            j += step
+    return limit
+
+
 def link_near_copies(
     DataMatrix matrix, codes, weights, spread, Py_ssize_t probes, double gap, double share,
     Py_ssize_t step, bint label,
@@ -114,8 +131,11 @@ def link_near_copies(
     """Look for the near-copies of some evenly spaced rows, among every `step`th row of their class.
 
     They are the rows below a gap in the probe's squared distances, with columns divided by
-    `spread`. Return the share of the probes that have any; the mean of one over the size of a
-    probe's set; and, with `label`, each row's leader. To label, probe every row with a step of 1.
+    `spread`. They must be nearer than any row of another class: a clump in which classes mingle
+    is a site or a batch. No gap is asked for there, as one subject may be scanned in two classes.
+
+    Return the share of the probes that have any; the mean of one over the size of a probe's set;
+    and, with `label`, each row's leader. To label, probe every row with a step of 1.
     """
     cdef Py_ssize_t n = matrix.view.rows, room = n // step + 2, linked = 0
     cdef Py_ssize_t probe, i, j, count = 0, near, listed = -1
@@ -127,7 +147,7 @@ def link_near_copies(
     cdef Py_ssize_t* leader = <Py_ssize_t*>cnp.PyArray_DATA(leaders) if label else NULL
     cdef double* distances = data_of(memory)
     cdef Py_ssize_t* members = <Py_ssize_t*>(distances + room)
-    cdef double reach, rarity = 0
+    cdef double reach, rival, rarity = 0
     # Chance gives a gap with a probability of gap^(p / 2), so few columns need a wider one.
     gap = gap ** max(1.0, 4.0 / max(ruler.columns, 1))
     for i in range(n if label else 0):
@@ -152,7 +172,10 @@ def link_near_copies(
             if label or has_close_row(ruler, members, count, gap):
                 for j in range(count):
                     distances[j] = ruler.distance(members[j], INFINITY)
-                reach, near = below_gap(distances, count, gap, share), 0
+                reach, near = below_gap(distances, count, gap, share, INFINITY), 0
+                if reach > 0:
+                    rival = nearest_rival(ruler, code, weight, code[i], step, 2 * reach)
+                    reach = below_gap(distances, count, gap, share, rival)
                 for j in range(count):
                     if distances[j] <= reach:
                         near += 1
@@ -217,7 +240,7 @@ def classes_with_lines(DataMatrix matrix, codes, spread, double gap):
 def extremes(DataMatrix matrix, weights):
     """Return the least and the largest entry of each column, over the rows of positive weight."""
     cdef const View* view = &matrix.view
-    cdef Py_ssize_t p = view.columns, rows = 0, i, j, k
+    cdef Py_ssize_t p = view.columns, rows = 0, row, i, j, k
     cdef const double* weight = doubles(weights, view.rows)
     cdef cnp.ndarray result = new_matrix(2, p), spare = new_vector(p, cnp.NPY_DOUBLE)
     cdef double* low = data_of(result)
@@ -234,7 +257,8 @@ def extremes(DataMatrix matrix, weights):
             if view.layout != SPARSE_ROWS:
                 loops.widen_range(row_in_place(view, i, buffer), low, high, p)
                 continue
-            for k in range(view.row_starts[stored_row(view, i)], view.row_starts[stored_row(view, i) + 1]):
+            row = stored_row(view, i)
+            for k in range(view.row_starts[row], view.row_starts[row + 1]):
                 j, value = view.indices[k], (<const double*>view.storage.data)[k]
                 low[j], high[j], buffer[j] = min(low[j], value), max(high[j], value), buffer[j] + 1
         for j in range(p if view.layout == SPARSE_ROWS else 0):
