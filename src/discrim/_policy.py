@@ -50,7 +50,8 @@ so this covers data that lies up to about a hundred standard deviations from zer
 
 CHANCE = 1e-4
 """A direction that thin counts only if chance would set its class means so far apart less often.
-So under one such data set in 10,000 keeps its rounding."""
+So under one such data set in 10,000 keeps its rounding. Rows must beat the same chance to be
+taken for mixtures."""
 
 LUCK = 0.01
 """A column that is constant within classes is no proof, if luck would give this many such. Among

@@ -30,3 +30,13 @@ def test_scans_are_found_in_paired_subjects_and_within_sites(structure):
         X = rng.normal(size=(120, 50)) + 10 * rng.normal(size=(5, 50))[np.arange(120) % 5]
     X = (X + 0.3 * y[:, None]).repeat(3, axis=0) + 0.05 * rng.normal(size=(360, 50))
     assert LDA().fit(X, y.repeat(3))._learnt().statistics.summary.evidence.dof == 118
+
+
+@pytest.mark.parametrize("n", [16, 24, 40])
+def test_a_size_factor_and_a_flag_are_no_mixtures(n):
+    """Like MASS's crabs: each class lies on two lines, and one line is an edge of a triangle."""
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        X, y = about(np.outer([0, 3], [1, -1, 1, -1, 0]), rng, n + 200)
+        X = np.column_stack([X + 50 * rng.normal(size=(len(y), 1)), rng.random(len(y)) < 0.3])
+        assert judge(LDA().fit(X[:n], y[:n]), X[n:], y[n:])[1] > -0.3

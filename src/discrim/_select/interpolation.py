@@ -5,6 +5,8 @@ A left-out mixture lies in the span of the other rows, so it would look perfectl
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from discrim import _policy
@@ -22,9 +24,15 @@ def real_rows(rows: LabelledRows, pool: WithinCovariance) -> LabelledRows | None
     """The rows that are no mixtures of others in their class, or None if that is all of them."""
     means, mixtures = pool.summary.moments.means, []
     for members in classes_with_lines(rows.X, rows.codes, pool.spread, _policy.NEAR_COPY_GAP):
-        corners = _corners(rows, members, means[rows.codes[members[0]]], reciprocal(pool.spread))
+        distinct, sets = members, np.arange(len(members))
+        if rows.groups is not None:  # Copies have not been merged, as they may differ in group.
+            _, firsts, sets = np.unique(
+                rows.take(members).merged()[1], return_index=True, return_inverse=True
+            )
+            distinct = members[firsts]
+        corners = _corners(rows, distinct, means[rows.codes[members[0]]], reciprocal(pool.spread))
         if corners is not None:
-            mixtures.append(np.delete(members, corners))
+            mixtures.append(members[~np.isin(sets, corners)])
     if not mixtures:
         return None
     return rows.take(np.delete(np.arange(len(rows.codes)), np.concatenate(mixtures)))
@@ -59,8 +67,24 @@ def _corners(rows: LabelledRows, members: Indices, mean: Floats, scales: Floats)
         shares[:, step] = along[:, 0]
     # `shares` now mixes the corners into each row. A made-up row mixes two, where real rows of
     # low rank mix all. The fewer the corners, the nearer to an edge a real row falls by chance.
-    squares = np.sort(np.square(np.delete(shares, corners, axis=0)), axis=1)
-    on_edges = squares[:, :-2].sum(axis=1) < min(gap, (gap * (rank - 1) / 2) ** 2) * squares[
-        :, -2:
-    ].sum(axis=1)
-    return corners if on_edges.mean() > _policy.MOSTLY else None
+    squares = np.square(np.delete(shares, corners, axis=0))
+    return corners if _mix_pairs(squares, min(gap, (gap * (rank - 1) / 2) ** 2)) else None
+
+
+def _mix_pairs(squares: Floats, tolerance: float) -> bool:
+    """From each row's squared shares of the corners: whether most mix two, and not by chance."""
+    count, corners = squares.shape
+    ordered = np.sort(squares, axis=1)
+    rest, second, first = ordered[:, :-2].sum(axis=1), ordered[:, -2], ordered[:, -1]
+    if np.mean(rest < tolerance * (first + second)) <= _policy.MOSTLY:
+        return False
+    # Real rows gather at corners too, as sites do, and along one edge, where they differ only in
+    # size. So the evidence is the rows that are clearly between two corners, on the other edges.
+    ends = np.sort(np.argsort(squares[rest < tolerance * second], axis=1)[:, -2:], axis=1)
+    by_edge = np.bincount(ends[:, 0] * corners + ends[:, 1], minlength=1)
+    trials, hits = count - int(by_edge.max()), int(by_edge.sum() - by_edge.max())
+    # Shares in a random direction come that near to a given edge with this chance.
+    log_chance = (corners - 2) / 2 * math.log(tolerance)
+    log_ways = math.lgamma(trials + 1) - math.lgamma(hits + 1) - math.lgamma(trials - hits + 1)
+    edges = math.comb(corners, 2)
+    return log_ways + hits * (math.log(edges) + log_chance) < math.log(_policy.CHANCE)
