@@ -32,7 +32,8 @@ POOLINGS = (1.0, 0.5, 0.2, 0.1, 0.03, 0.01, 0.001)
 
 FOLDS = 10
 """Where rows cannot be left out in closed form. From 3 to 10, QDA moves by 0.04 points; ten keeps
-each trial nearest to the size of the real fit."""
+each trial nearest to the size of the real fit. A group is held out only if it leaves its class at
+least one fold's share to fit."""
 
 MOST_SCORED = 1000
 """Held-out rows, or groups, that judge the candidates, which bounds the cost on large data. At 300

@@ -40,3 +40,53 @@ def test_a_size_factor_and_a_flag_are_no_mixtures(n):
         X, y = about(np.outer([0, 3], [1, -1, 1, -1, 0]), rng, n + 200)
         X = np.column_stack([X + 50 * rng.normal(size=(len(y), 1)), rng.random(len(y)) < 0.3])
         assert judge(LDA().fit(X[:n], y[:n]), X[n:], y[n:])[1] > -0.3
+
+
+def unequal_spreads(n, rng):
+    X, y = about(np.outer([0, 1], np.ones(6)), rng, n)
+    return X * (1 + 2 * y[:, None]), y
+
+
+GROUPS = {
+    "one": lambda y, rng: 0 * y,
+    "one a class": lambda y, rng: y,
+    "one, and a few strays": lambda y, rng: np.arange(len(y)) < 5,
+    "one for the first class": lambda y, rng: y * rng.integers(3, size=len(y)),
+    "one for the second class": lambda y, rng: (1 - y) * rng.integers(99, size=len(y)),
+    "two": lambda y, rng: rng.integers(2, size=len(y)),
+    "three": lambda y, rng: rng.integers(3, size=len(y)),
+}
+
+
+@pytest.mark.parametrize("kind", [LDA, QDA])
+@pytest.mark.parametrize("name", GROUPS)
+def test_few_groups_of_independent_rows_cost_nothing(kind, name):
+    rng = np.random.default_rng(0)
+    (X, y), test = unequal_spreads(3000, rng), unequal_spreads(2000, rng)
+    got = judge(kind().fit(X, y, groups=GROUPS[name](y, rng)), *test)
+    assert (got > judge(kind().fit(X, y), *test) - [1, 0.02]).all()
+
+
+@pytest.mark.parametrize("kind", [LDA, QDA])
+def test_a_stream_that_starts_with_one_group_equals_one_fit(kind):
+    X, y = unequal_spreads(1500, np.random.default_rng(0))
+    groups, stream = np.arange(1500) // 500, kind()
+    for end in range(250, 1501, 250):
+        stream.partial_fit(X[end - 250 : end], y[end - 250 : end], groups=groups[end - 250 : end])
+        whole = kind().fit(X[:end], y[:end], groups=groups[:end])
+        np.testing.assert_allclose(stream.predict_proba(X), whole.predict_proba(X), atol=1e-8)
+
+
+@pytest.mark.parametrize("kind", [LDA, QDA])
+@pytest.mark.parametrize("lone", [False, True])
+@pytest.mark.parametrize("seed", range(6))
+def test_groups_that_share_rows_ignore_order_and_take_weights_as_copies(kind, lone, seed):
+    rng = np.random.default_rng(seed)
+    X, y = (each.repeat(3, axis=0) for each in unequal_spreads(30, rng))
+    groups, counts = rng.integers(14, size=90) * (y if lone else 1), rng.integers(1, 3, 90)
+    copies = rng.permutation(np.arange(90).repeat(counts))
+    np.testing.assert_allclose(
+        kind().fit(X[copies], y[copies], groups=-groups[copies]).predict_proba(X),
+        kind().fit(X, y, counts, groups=groups).predict_proba(X),
+        atol=1e-8,
+    )

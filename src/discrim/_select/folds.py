@@ -10,9 +10,9 @@ import numpy as np
 
 from discrim import _policy
 from discrim._data.rows import LabelledRows
-from discrim._summary.evidence import independent_units
+from discrim._summary.evidence import in_one_group, independent_units
 from discrim._summary.moments import Moments
-from discrim._types import Indices
+from discrim._types import Floats, Indices
 
 MOST_SCORES = 2**19  # Rows times classes, for one candidate.
 
@@ -27,16 +27,24 @@ def most_scored(rows: LabelledRows) -> int:
 
 
 def ranks(rows: LabelledRows, moments: Moments) -> Indices:
-    """Number the groups, or else the rows: by class, then by standardised distance from its mean."""
+    """Number the groups, or else the rows: by class, then by distance from the class's mean."""
     keys = moments.sort_keys(rows)
-    class_keys = (np.bincount(rows.codes, keys) / np.bincount(rows.codes))[rows.codes]
-    order = np.lexsort((keys, class_keys))
-    places = np.empty(len(order), np.intp)
-    places[order] = np.arange(len(order))
+    weighted = keys if rows.weights is None else keys * rows.weights
+    class_keys = (np.bincount(rows.codes, weighted) / rows.totals)[rows.codes]
     if rows.groups is None:
-        return places
-    _, firsts, groups = np.unique(rows.groups[order], return_index=True, return_inverse=True)
-    return np.searchsorted(np.sort(firsts), firsts)[groups][places]
+        return _places(weighted, keys, class_keys)
+    # Two groups may share a row, so no one row can stand for its group.
+    labels, groups = np.unique(rows.groups, return_inverse=True)
+    first_classes = np.full(len(labels), np.inf)
+    np.minimum.at(first_classes, groups, class_keys)
+    return _places(np.bincount(groups, weighted), first_classes)[groups]
+
+
+def _places(*keys: Floats) -> Indices:
+    """Each entry's place, when they are sorted by the last key first."""
+    places = np.empty(len(keys[0]), np.intp)
+    places[np.lexsort(keys)] = np.arange(len(places))
+    return places
 
 
 def deal(rows: LabelledRows, places: Indices, count: int) -> Indices:
@@ -61,16 +69,32 @@ def folds_of(rows: LabelledRows, moments: Moments, just_one: bool = False) -> It
     places, most = ranks(rows, moments), most_scored(rows)
     units = int(places.max()) + 1
     count = min(units, max(_policy.FOLDS // (1 + just_one), units // most))
+    if rows.groups is not None and (lone := np.flatnonzero(in_one_group(rows)[rows.codes])).size:
+        # Scores of only the other classes would favour whichever candidate neglects these. So
+        # they are dealt by row, with copies together.
+        places[lone] = np.unique(moments.sort_keys(rows.picked(lone)), return_inverse=True)[1]
     folds, order = deal(rows, places, count), places
-    if rows.groups is not None and len(rows.codes) > most:
-        order = ranks(replace(rows, groups=None), moments)
+    if rows.groups is not None:
+        rows, folds = _merged_within(rows, folds)
+        if len(rows.codes) > most:
+            order = ranks(replace(rows, groups=None), moments)
     for fold in range(1 if just_one else min(count, -(-most * count // units))):
         if len(picks := evenly(np.flatnonzero(folds == fold), order, most)):
             yield Fold(rows.take(np.flatnonzero(folds != fold)), rows.picked(picks))
 
 
+def _merged_within(rows: LabelledRows, folds: Indices) -> tuple[LabelledRows, Indices]:
+    """One row for the copies in each fold, so that they are scored as a weight would be."""
+    distinct, sets = rows.merged()
+    if distinct is rows:
+        return rows, folds
+    _, firsts, sets = np.unique(folds * len(sets) + sets, return_index=True, return_inverse=True)
+    weights = np.bincount(sets, rows.weights).astype(float)
+    return rows.picked(firsts).relabelled(rows.classes, rows.codes[firsts], weights), folds[firsts]
+
+
 def folds_by_row(rows: LabelledRows, moments: Moments) -> tuple[Indices, Indices]:
-    """For rows of positive weight: what is held out together, numbered; and each row's fold or -1."""
+    """For rows of positive weight: what is held out together, numbered; and their folds or -1."""
     units, unit_of_row, _ = independent_units(moments, rows)
     if unit_of_row is None:  # A table of counts, whose copies all count.
         units, unit_of_row = rows, np.arange(len(rows.codes))

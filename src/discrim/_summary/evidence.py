@@ -23,7 +23,7 @@ from discrim._summary.near_copies import (
     near_copy_groups,
     near_copy_spread,
 )
-from discrim._types import Floats, Indices
+from discrim._types import Floats, Indices, Mask
 
 
 class Evidence(NamedTuple):
@@ -50,7 +50,23 @@ def count_evidence(moments: Moments, rows: LabelledRows | None, enough: float) -
         ):
             return ample  # A large table need not be read to its end.
     units, _, count = independent_units(moments, rows)
-    return ample if count >= needed else Evidence(count - classes, False, units)
+    if count >= needed:
+        return ample
+    if rows.groups is not None and in_one_group(units).all():
+        # No group can be held out, so the groups tell nothing of how the model generalises, and
+        # rows are held out instead. That is never ample: a stream must keep its rows for the
+        # groups that may follow.
+        units, _, count = independent_units(moments, replace(rows, groups=None))
+    return Evidence(count - classes, False, units)
+
+
+def in_one_group(rows: LabelledRows) -> Mask:
+    """By class: whether one of the numbered groups leaves it less than a fold's weight to fit."""
+    assert rows.groups is not None
+    classes, largest = len(rows.classes), np.zeros(len(rows.classes))
+    pairs, pair_of_row = np.unique(rows.groups * classes + rows.codes, return_inverse=True)
+    np.maximum.at(largest, pairs % classes, np.bincount(pair_of_row, rows.weights))
+    return (rows.totals - largest) * _policy.FOLDS < rows.totals * (1 - 1e-9)
 
 
 def independent_units(
