@@ -40,7 +40,7 @@ def ranks(rows: LabelledRows, moments: Moments) -> Indices:
     return _places(np.bincount(groups, weighted), first_classes)[groups]
 
 
-def _places(*keys: Floats) -> Indices:
+def _places(*keys: Floats | Indices) -> Indices:
     """Each entry's place, when they are sorted by the last key first."""
     places = np.empty(len(keys[0]), np.intp)
     places[np.lexsort(keys)] = np.arange(len(places))

@@ -87,4 +87,4 @@ def _mix_pairs(squares: Floats, tolerance: float) -> bool:
     log_chance = (corners - 2) / 2 * math.log(tolerance)
     log_ways = math.lgamma(trials + 1) - math.lgamma(hits + 1) - math.lgamma(trials - hits + 1)
     edges = math.comb(corners, 2)
-    return log_ways + hits * (math.log(edges) + log_chance) < math.log(_policy.CHANCE)
+    return bool(log_ways + hits * (math.log(edges) + log_chance) < math.log(_policy.CHANCE))
