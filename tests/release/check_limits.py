@@ -84,7 +84,7 @@ def endless(p):
 
 
 def small(kind):
-    return kind().fit(*blobs([20] * 3, 4))
+    return kind(shrinkage=None).fit(*blobs([20] * 3, 4))
 
 
 TOO_LARGE = {
@@ -247,6 +247,6 @@ def test_a_fit_of_more_than_2_to_the_32_bytes(order):
         predicted = model.predict(X)
     assert_close(model.means_, means, 1e-12)
     assert_close(model.covariance_, covariance, 1e-12)
-    assert_close(model.decision_function(distinct), scores, 1e-11)
+    assert_close(model.discriminant_scores(distinct), scores, 1e-11)
     assert (predicted[:-rows].reshape(repeats, rows) == scores[:rows].argmax(1)).all()
     assert (predicted[-rows:] == scores[rows:].argmax(1)).all()

@@ -121,7 +121,7 @@ cdef inline void gather_tile(
     cdef int k, v
     for k in range(ys):
         for v in range(vectors):
-            sums[k][v] = load(row(y, k) + j + v * WIDTH)
+            sums[k][v] = ZERO
     for i in range(x.count):
         for v in range(vectors):
             x_part[v] = load(row(x, i) + j + v * WIDTH)
@@ -132,7 +132,7 @@ cdef inline void gather_tile(
                 sums[k][v] += factors[k * stride + i] * x_part[v]
     for k in range(ys):
         for v in range(vectors):
-            store(row(y, k) + j + v * WIDTH, sums[k][v])
+            store(row(y, k) + j + v * WIDTH, load(row(y, k) + j + v * WIDTH) + sums[k][v])
 
 
 cdef inline void gather_band(
@@ -173,6 +173,7 @@ cdef inline void both_ways_in(
 ) noexcept nogil:
     cdef vec[NARROW] v_part, sums
     cdef vec[SIDE] partials
+    cdef vec subtotal
     cdef double[SIDE] dots
     cdef Py_ssize_t band, i
     cdef int j, b
@@ -192,9 +193,12 @@ cdef inline void both_ways_in(
             for b in range(SIDE):
                 u[i + b] = dots[b]
         if i > 0:
-            for b in range(SIDE):
-                for j in range(vectors):
-                    sums[j] += u[i - SIDE + b] * load(row(x, i - SIDE + b) + j * WIDTH)
+            # A band is summed by itself first. One long chain would round about twice as much.
+            for j in range(vectors):
+                subtotal = u[i - SIDE] * load(row(x, i - SIDE) + j * WIDTH)
+                for b in range(1, SIDE):
+                    subtotal += u[i - SIDE + b] * load(row(x, i - SIDE + b) + j * WIDTH)
+                sums[j] += subtotal
     for j in range(vectors):
         store(z + j * WIDTH, sums[j])
 
