@@ -80,6 +80,10 @@ class Manual(Shrinkage):
     pooled : "target" or "covariance", optional
         For QDA. "target" shrinks each class toward the pooled covariance's target, and not its
         own. "covariance" shrinks the pooled covariance, before it is blended with each class's.
+    inflation : float
+        The error in a class's mean adds to every squared distance from it. Posteriors take this,
+        over the class's total weight, off that distance². Distances, axes and `covariance_` ignore
+        it, and so does QDA unless its pooling is 1.
     """
 
     alpha: float
@@ -88,9 +92,11 @@ class Manual(Shrinkage):
     _: KW_ONLY
     test_null_space: bool = False
     pooled: Literal["target", "covariance"] | None = None
+    inflation: float = 0.0
 
     def __post_init__(self) -> None:
-        for name, least, most in (("alpha", 0, 1), ("temperature", 1e-100, 1e100)):
+        limits = ("alpha", 0, 1), ("temperature", 1e-100, 1e100), ("inflation", 0, 1e300)
+        for name, least, most in limits:
             value = getattr(self, name)
             if (
                 isinstance(value, bool)

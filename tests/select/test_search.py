@@ -55,7 +55,9 @@ def test_the_temperature_has_the_least_loss(rows, classes, lead):
 
 
 def refitted_scores(X, y, alpha, target, folds, fixed_target):
+    """With the allowance for the error in the means."""
     scores, dof = np.empty((len(y), y.max() + 1)), len(y) - y.max() - 1
+    sizes, shortfalls, expected = np.bincount(y), np.empty(len(y)), np.empty(len(y))
     for fold in np.unique(folds):
         rest, labels = X[folds != fold], y[folds != fold]
         S = oracle.pooled_covariance(rest, labels)
@@ -63,10 +65,18 @@ def refitted_scores(X, y, alpha, target, folds, fixed_target):
         if fixed_target:
             T = oracle.shrunk(oracle.pooled_covariance(X, y), 1, target, X) * dof / (dof - 1)
         means = oracle.class_means(rest, labels)
-        scores[folds == fold] = (
-            oracle.squared_distances(X[folds == fold], means, (1 - alpha) * S + alpha * T) / -2
-        )
-    return scores
+        out, shrunk = folds == fold, (1 - alpha) * S + alpha * T
+        scores[out] = oracle.squared_distances(X[out], means, shrunk) / -2
+        solved = np.linalg.solve(shrunk, (means - rest.mean(axis=0)).T).T
+        shortfalls[out] = ((means[y[out]] - X[out]) * solved[y[out]]).sum(axis=1)
+        expected[out] = 1 / np.bincount(labels)[y[out]] - 1 / len(labels)
+    if len(set(folds)) == len(y):
+        own = np.sort(scores[np.arange(len(y)), y])[len(y) // 2]
+        inflation = -2 * own / (1 + 1 / sizes)[y].mean()
+    else:
+        by_class = np.bincount(y, shortfalls) / np.bincount(y, expected)
+        inflation = max(0, min(np.polyfit(1 / sizes, by_class / sizes, 1)[0], by_class.mean()))
+    return scores + inflation / (2 * sizes)
 
 
 def best_by_refits(X, y, target, folds, fixed_target):

@@ -44,8 +44,9 @@ def _read_whitener(fields: Fields, p: int) -> Whitener:
     return SubspaceWhitener.of(whitening, covariance, scales, basis, fills_space)
 
 
-def _write_common(rule: GaussianRule) -> Tree:
+def _write_common(rule: LinearRule | QuadraticRule) -> Tree:
     return {
+        **({} if rule.excess is None else {"excess": rule.excess}),
         "classes": plain_labels(rule.classes),
         "names": None if rule.names is None else list(rule.names),
         "class_order": None if rule.levels is None else plain_labels(rule.levels),
@@ -98,16 +99,17 @@ def _write_linear(rule: LinearRule) -> Tree:
 def _read_linear(fields: Fields) -> LinearRule:
     common = _read_common(fields)
     k, p = common["means"].shape
-    directions = fields.floats("axes", None, p)
+    directions, amount = fields.floats("axes", None, p), read_amount(fields.child("shrinkage"))
     return LinearRule(
         **common,
         coefficients=fields.floats("coefficients", k + 1, p),
         spread=fields.floats("spread", p, least=0),
-        shrinkage=read_amount(fields.child("shrinkage")),
+        shrinkage=amount,
         n_components=fields.count("n_components", 1, len(directions)),
         factors=_read_whitener(fields.child("metric"), p) if fields.has("metric") else None,
         known_rank=fields.count("rank", 0, p),
         known_axes=Axes(directions, fields.floats("axis_variances", len(directions), least=0)),
+        excess=fields.floats("excess", k, least=0) if amount.inflation else None,
     )
 
 
@@ -126,12 +128,16 @@ def _read_quadratic(fields: Fields) -> QuadraticRule:
     whiteners = [_read_whitener(child, p) for child in fields.children("metrics", k)]
     if len({whitener.rank for whitener in whiteners}) > 1:
         raise damaged("metrics")
+    amounts = tuple(map(read_amount, fields.children("shrinkages", k)))
+    pooling = fields.number("pooling", 0, 1)
+    has_excess = pooling == 1 and any(each.inflation for each in amounts)
     return QuadraticRule(
         **common,
         whiteners=whiteners,
         log_dets=fields.floats("log_dets", k),
-        shrinkages=tuple(map(read_amount, fields.children("shrinkages", k))),
-        pooling=fields.number("pooling", 0, 1),
+        shrinkages=amounts,
+        pooling=pooling,
+        excess=fields.floats("excess", k, least=0) if has_excess else None,
     )
 
 

@@ -65,9 +65,11 @@ def linear(
                 whitener.adjoint(white) * added, gaps * added, lost, pulls, removal.codes
             )
             remainders = np.minimum(remainders, 1 - lost.max(axis=1))
-        scores.values[part] = rule.log_priors - (distances * removal.shrinking).T / (
-            2 * amount.temperature
-        )
+        distances *= removal.shrinking
+        if rule.excess is not None:
+            distances -= rule.excess[:, None]
+            distances[k] -= rule.excess[k] * (removal.growth - 1)
+        scores.values[part] = rule.log_priors - distances.T / (2 * amount.temperature)
         scores.sound[part] = (remainders > LEAST_REMAINDER) & removal.possible
     return scores
 
@@ -121,6 +123,8 @@ def quadratic(
                 rule.whiteners[k], residuals, gaps, loss, covariance.added, left
             )
             distances = distances * (1 - rescaled) + np.square(levels[own] - levels[k]).sum()
+            if rule.excess is not None:
+                distances -= rule.excess[k] * (removal.growth if k == own else 1.0)
             log_det += rule.log_dets[k] - rule.whiteners[k].rank * np.log1p(-rescaled)
             scores.values[part, k] = rule.log_priors[k] - (distances + log_det) / (
                 2 * amount.temperature

@@ -45,6 +45,7 @@ def fit_linear(
     fitted = LinearRule(
         *common, solution.separators, reveals_rows, solution.coefficients, spread, choice.applied,
         wanted, solution.factors, solution.rank, solution.span,
+        excess=choice.applied.inflation / moments.totals if choice.applied.inflation else None,
     )  # fmt: skip
     if wanted is not None:
         available = (

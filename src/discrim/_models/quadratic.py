@@ -39,6 +39,7 @@ def fit_quadratic(
 
     sources = [summary] if pooling == 1 else summary.by_class
     reveals_rows = any(each.reveals_rows(summary.n_varying) for each in sources)
+    inflations = [each.inflation for each in choices.applied] if pooling == 1 else []
     fitted = QuadraticRule(
         *common,
         solution.separators,
@@ -47,6 +48,7 @@ def fit_quadratic(
         solution.log_dets,
         tuple(choices.applied),
         pooling,
+        excess=inflations / summary.moments.totals if any(inflations) else None,
     )
     found = notices_for(solution.separators, classes.pool.spread, fitted.names, solution.doubtful)
     needs_rows = any(own.needs_rows for own in choices.factored)

@@ -48,6 +48,7 @@ class LinearRule(GaussianRule):
     known_rank: int | None  # Of Σ, if it is known without the whitener.
     # The axes themselves; or a whitening of the means alone, from which they cost less.
     known_axes: Axes | Floats | None = None
+    excess: Floats | None = None  # By class: the shrinkage's inflation over the total weight.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Record.__reduce__(self.settled())
@@ -70,8 +71,8 @@ class LinearRule(GaussianRule):
         if self.factors is None:
             raise ComputationError(
                 "this model was saved without its covariance, which gives the training rows away "
-                "or is too large to store; for distances or covariance_, save it with covariance=True or "
-                "fit it again"
+                "or is too large to store; for distances or covariance_, save it with "
+                "covariance=True or fit it again"
             )
         return self.factors.whitener
 
@@ -128,15 +129,26 @@ class LinearRule(GaussianRule):
                 coefficients=whitener.solve(np.concatenate([self.offsets, self.centre[None]])),
                 factors=whitener,
                 known_rank=count,
+                excess=self._excess_along(whitener),
             )
         return self._reductions[count]
+
+    def _excess_along(self, axes: Whitener) -> Floats | None:
+        """A mean's error is part of its offset, so the axes keep the same share of both."""
+        if self.excess is None:
+            return None
+        kept = np.square(axes.whiten(self.offsets)).sum(axis=1)
+        whole = -2 * self.untempered.scorer.intercepts
+        shares: Floats = np.divide(kept, whole, out=np.ones(len(kept)), where=kept < whole)
+        return self.excess * shares
 
     # The scores.
 
     @lazy
     def scorer(self) -> LinearScorer:
         coefficients, separators = self._tempered
-        return LinearScorer(self.centre, self.offsets, coefficients[:-1], separators)
+        bonuses = 0.0 if self.excess is None else self.excess / (2 * self.shrinkage.temperature)
+        return LinearScorer(self.centre, self.offsets, coefficients[:-1], separators, bonuses)
 
     @lazy
     def _tempered(self) -> tuple[Floats, Separators]:
@@ -149,7 +161,7 @@ class LinearRule(GaussianRule):
 
     @lazy
     def untempered(self) -> LinearRule:
-        return replace(self, shrinkage=self.shrinkage._with(temperature=1.0))
+        return replace(self, shrinkage=self.shrinkage._with(temperature=1.0), excess=None)
 
     def classify(self, X: DataMatrix, request: Request, log_priors: Floats) -> Array | None:
         return self.scorer.run(X, request, log_priors)

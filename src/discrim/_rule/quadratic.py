@@ -22,6 +22,7 @@ class QuadraticRule(GaussianRule):
     log_dets: Floats
     shrinkages: tuple[Manual, ...]
     pooling: float
+    excess: Floats | None = None  # As in `LinearRule`. It needs a pooling of 1.
 
     @lazy
     def covariances(self) -> Floats:
@@ -39,7 +40,8 @@ class QuadraticRule(GaussianRule):
 
     def classify(self, X: DataMatrix, request: Request, log_priors: Floats) -> Array | None:
         factor = -0.5 / self.shrinkages[0].temperature
-        return self.distances.run(X, request, factor, log_priors + factor * self.log_dets)
+        constants = self.log_dets if self.excess is None else self.log_dets - self.excess
+        return self.distances.run(X, request, factor, log_priors + factor * constants)
 
     def decisions(self, X: DataMatrix, log_priors: Floats) -> Floats:
         scores = finite(self.classify(X, AS_VALUES, log_priors), self, X)

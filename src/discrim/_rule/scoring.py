@@ -108,12 +108,17 @@ class LinearScorer:
     """
 
     def __init__(
-        self, centre: Floats, offsets: Floats, coefficients: Floats, separators: Separators
+        self,
+        centre: Floats,
+        offsets: Floats,
+        coefficients: Floats,
+        separators: Separators,
+        bonuses: Floats | float = 0.0,
     ) -> None:
         self._centre, self._offsets, self._coefficients = centre, offsets, coefficients
-        self._separators = separators
+        self._separators, self.bonuses = separators, bonuses
         weights, squares = self.gaps(offsets, coefficients, separators.levels)
-        self.weights, self.intercepts = weights, -squares / 2
+        self.weights, self.intercepts = weights, bonuses - squares / 2
         self._affine = Affine(centre, weights[1:] - weights[0], leading_zero=True)
         self._last_biases = (self.intercepts[:0], self.intercepts)
         radius = float(squares.max())
@@ -154,7 +159,7 @@ class LinearScorer:
             weights, squares = self.gaps_from(k)
             mean = self._centre + self._offsets[k]
             rounding = (mean - self._centre) - self._offsets[k]
-            biases = log_priors - squares / 2 + inner(rounding[None], weights)[0]
+            biases = log_priors + self.bonuses - squares / 2 + inner(rounding[None], weights)[0]
             picks = rows[winners == k]
             again, _ = Affine(mean, weights).run(X.take(picks), request, biases)
             if again is None:
@@ -164,7 +169,7 @@ class LinearScorer:
 
 
 class Distances:
-    """Squared Mahalanobis distances to the class means, under one whitener or one for each class."""
+    """Squared Mahalanobis distances to the class means, under one whitener or one a class."""
 
     def __init__(
         self, centre: Floats, offsets: Floats, whiteners: Sequence[Whitener], separators: Separators

@@ -38,6 +38,7 @@ class Winner(NamedTuple):
     place: int
     temperature: float
     brier: float
+    inflation: float = 0.0
 
 
 def best_of(held_out: HeldOut, log_priors: Floats) -> Winner:

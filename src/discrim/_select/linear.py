@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from discrim import _policy
@@ -14,8 +12,9 @@ from discrim._data.rows import LabelledRows
 from discrim._kernels.lda.held_out import left_out_distances, target_change
 from discrim._kernels.lda.scatter import to_dense
 from discrim._kernels.linalg.matmul import inner
-from discrim._select.contest import HeldOut, Winner, best_of
+from discrim._select.contest import HeldOut, Winner
 from discrim._select.downdate import Removal
+from discrim._select.inflation import Contest, FoldScores, Judge
 from discrim._select.path import Path
 from discrim._solve.krylov import SparseGram, shifted_solutions
 from discrim._types import Floats, Indices
@@ -89,22 +88,22 @@ class Downdate:
     def _distances(self, which: slice) -> tuple[Floats, Floats]:
         removal = self._removal
         return left_out_distances(
-            self._towards[which], np.ascontiguousarray(self._between[which]), self._slots, removal.codes,
-            self._leverage[which], SHARES[which], removal.lost, removal.growth,
+            self._towards[which], np.ascontiguousarray(self._between[which]), self._slots,
+            removal.codes, self._leverage[which], SHARES[which], removal.lost, removal.growth,
         )[:2]  # fmt: skip
 
-    def _held_out(self, distances: Floats) -> HeldOut:
+    def _scores(self, distances: Floats) -> Floats:
         distances *= -0.5 * self._removal.shrinking
-        return HeldOut(distances, self._removal.codes, self._removal.weights)
+        return distances
 
-    def best(self, target: Target, log_priors: Floats) -> Winner:
+    def best(self, target: Target, judge: Judge) -> Winner:
         """A fixed target flatters every α alike. So only the winner's scores are made honest."""
-        winner = best_of(self._held_out(self._distances(slice(None))[0]), log_priors)
+        winner = judge(self._scores(self._distances(slice(None))[0]))
         if not target.leaks_labels:
             return winner
         distances, pulls = self._distances(slice(winner.place, winner.place + 1))
         distances[0] += ALPHAS[winner.place] * self._target_change(winner.place, pulls)
-        return best_of(self._held_out(distances), log_priors)._replace(place=winner.place)
+        return judge(self._scores(distances))._replace(place=winner.place)
 
     def _target_change(self, place: int, pulls: Floats) -> Floats:
         scaled, path, removal = self._scaled, self._path, self._removal
@@ -122,20 +121,20 @@ class Downdate:
             lost *= lost
             lost *= removal.lost[part, None]
             change[:, part] = target_change(
-                scaled.residuals.backward(own[part]) if scaled.is_wide else own[part], means, lost,
-                np.ascontiguousarray(pulls[:, part]), removal.codes[part],
+                scaled.residuals.backward(own[part]) if scaled.is_wide else own[part], means,
+                lost, np.ascontiguousarray(pulls[:, part]), removal.codes[part],
             )  # fmt: skip
         return change
 
 
-def fold_scores(scaled: InTargetUnits, scored: LabelledRows, log_priors: Floats) -> HeldOut:
+def fold_scores(scaled: InTargetUnits, scored: LabelledRows, contest: Contest) -> FoldScores:
     """Score rows that the covariance has not seen."""
     moments, count = scaled.within.summary.moments, len(scored.codes)
     offsets = moments.centred_means(moments.totals / moments.total)
     means, centre = offsets[:-1] * scaled.scales, offsets[-1]
     rows = scored.X.adjusted(centre, None, scaled.scales)
     if scaled.within.summary.is_large_and_sparse:
-        return _iterated(scaled, scored, means, centre, log_priors)
+        return _iterated(scaled, scored, means, centre, contest)
     path = Path(scaled.second_moment, SHARES, ALPHAS, scaled.is_wide)
     plain: tuple[Floats | None, Floats | None]
     if scaled.is_wide:
@@ -149,13 +148,14 @@ def fold_scores(scaled: InTargetUnits, scored: LabelledRows, log_priors: Floats)
             (None, None),
         )
     scores = path.products(path.solve(points[count:]), points[:count], plain[0])
-    scores -= path.squares(points[count:], plain[1])[:, :, None] / 2
-    return HeldOut.of(scores, scored)
+    lengths = path.squares(points[count:], plain[1])
+    scores -= lengths[:, :, None] / 2
+    return FoldScores(HeldOut.of(scores, scored), moments.totals, lengths)
 
 
 def _iterated(
-    scaled: InTargetUnits, scored: LabelledRows, means: Floats, centre: Floats, log_priors: Floats
-) -> HeldOut:
+    scaled: InTargetUnits, scored: LabelledRows, means: Floats, centre: Floats, contest: Contest
+) -> FoldScores:
     """One Lanczos run serves every α. It stops once a smaller α than the best has settled too."""
     gram = SparseGram(scaled.within, scaled.scales)
     weights = np.ascontiguousarray((means * scaled.scales).T)
@@ -166,7 +166,7 @@ def _iterated(
         """The products of Z'v with the held-out rows, and in the last row with its own mean."""
         return np.vstack([gram.times_rows(scored.X, image, centre), (loads * start).sum(axis=0)])
 
-    classes = len(means)
+    classes, totals = len(means), scaled.within.summary.moments.totals
     for step, (seen, residuals) in enumerate(shifted_solutions(gram, start, shifts, observe), 1):
         if step % STEPS_PER_LOOK:
             continue
@@ -178,13 +178,8 @@ def _iterated(
         errors = np.square(residuals[:, :classes]).max(axis=1) / shifts
         unsettled = np.append(False, ~(errors <= SCORE_PRECISION**2 * squares[1:].max(axis=1)))
         scores[unsettled] = np.nan
-        held_out = HeldOut.of(
-            np.ascontiguousarray(scores.transpose(0, 2, 1) / ALPHAS[:, None, None]), scored
-        )
-        if step >= MOST_STEPS or not unsettled[: best_of(held_out, log_priors).place + 3].any():
+        scores = np.ascontiguousarray(scores.transpose(0, 2, 1) / ALPHAS[:, None, None])
+        fold = FoldScores(HeldOut.of(scores, scored), totals, squares / ALPHAS[:, None])
+        if step >= MOST_STEPS or not unsettled[: contest.of_folds([fold]).place + 3].any():
             break
-    return held_out
-
-
-def best_over_folds(folds: Sequence[HeldOut], log_priors: Floats) -> Winner:
-    return best_of(HeldOut.joined(folds), log_priors)
+    return fold

@@ -70,6 +70,7 @@ class PoolSearch(Rule):
         from discrim._select import folds, linear
         from discrim._select.contest import first_best, rounded
         from discrim._select.downdate import Removal
+        from discrim._select.inflation import Contest, rounded_inflation
 
         pool = whole = problem.pool
         if not pool.n_varying:
@@ -83,7 +84,9 @@ class PoolSearch(Rule):
             pool = WithinCovariance(summary, pool.class_weights)
         moments = pool.summary.moments
         frequencies = whole.summary.moments.totals / whole.summary.moments.total
-        log_priors = np.log(frequencies)
+        # Equal classes need no allowance. Mixtures add to a total, but make its mean no better.
+        is_uneven = is_all and len(set(moments.totals.tolist())) > 1
+        contest = Contest(np.log(frequencies), moments.totals if is_uneven else None)
         amounts = [Manual(1.0, target, test_null_space=True) for target in self.targets]
 
         winners, reusable = [], []
@@ -98,11 +101,12 @@ class PoolSearch(Rule):
             if len(picks) < len(units.codes):
                 removal = Removal.of(units, picks, divisor)
             offsets = moments.centred_means(frequencies)[:-1]
+            judge = contest.for_left_out(units, removal)
             for done, amount in enumerate(amounts):
                 _progress.report("shrinkage", done, len(amounts))
                 reusable.append(InTargetUnits(pool, pooled_target(pool, amount)))
                 downdate = linear.Downdate(reusable[-1], offsets, picks, removal)
-                winners.append(downdate.best(TARGETS[amount.target], log_priors))
+                winners.append(downdate.best(TARGETS[amount.target], judge))
         else:
             held_out = []
             for training, scored in folds.folds_of(units, moments, just_one=pool.summary.is_large):
@@ -113,13 +117,11 @@ class PoolSearch(Rule):
                         InTargetUnits(within, pooled_target(within, each)) for each in amounts
                     )
                     held_out.append(
-                        [linear.fold_scores(each, scored, log_priors) for each in scalings]
+                        [linear.fold_scores(each, scored, contest) for each in scalings]
                     )
             if not held_out:
                 return None
-            winners = [
-                linear.best_over_folds(each, log_priors) for each in zip(*held_out, strict=True)
-            ]
+            winners = [contest.of_folds(each) for each in zip(*held_out, strict=True)]
         _progress.report("shrinkage", len(amounts), len(amounts))
 
         best = first_best([winner.brier for winner in winners])
@@ -128,7 +130,10 @@ class PoolSearch(Rule):
         if not is_all:  # Mixtures spread less than the real rows, so they stretch every distance.
             stretch = np.square(pool.spread * reciprocal(whole.spread)).sum() / whole.n_varying
             temperature = rounded(temperature * stretch)
-        applied = Manual(alpha, self.targets[best], temperature, test_null_space=True)
+        applied = Manual(
+            alpha, self.targets[best], temperature,
+            test_null_space=True, inflation=rounded_inflation(winners[best]),
+        )  # fmt: skip
         if reusable and pool is whole:
             return Choice(problem, applied, reusable[best].shrunk(alpha, problem.ridge))
         return Given(applied).for_pool(problem)

@@ -164,6 +164,7 @@ def regions(
         names = [axis_name(model, column, honest is not None) for column in range(count)]
         means, temperature = place(fitted.means), model.shrinkage_.temperature
         intercepts = fitted.log_priors - np.square(means).sum(axis=1) / 2 / temperature
+        intercepts += model._solved().reduced(count).scorer.bonuses
         score = lambda grid: inner(grid, means) / temperature + intercepts  # noqa: E731
     else:
         raise InvalidParameterError(
