@@ -82,6 +82,10 @@ class Manual(Shrinkage):
         own. "covariance" shrinks the pooled covariance, before it is blended with each class's.
     scale : float
         With ``pooled="target"``: multiplies the target, so that each class can keep its own size.
+    inflation : float
+        The error in a class's mean adds to every squared distance from it. Posteriors take this,
+        over the class's total weight, off that distance². Distances, axes and `covariance_` ignore
+        it, and so does QDA unless its pooling is 1.
     """
 
     alpha: float
@@ -91,12 +95,14 @@ class Manual(Shrinkage):
     test_null_space: bool = False
     pooled: Literal["target", "covariance"] | None = None
     scale: float = 1.0
+    inflation: float = 0.0
 
     def __post_init__(self) -> None:
         for name, least, most in (
             ("alpha", 0, 1),
             ("temperature", 1e-100, 1e100),
             ("scale", 1e-100, 1e100),
+            ("inflation", 0, 1e300),
         ):
             value = getattr(self, name)
             if (

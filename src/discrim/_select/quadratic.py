@@ -199,7 +199,9 @@ def _choose_pooling(
         return 1.0, _spheres(classes, winners[1])
     # Full pooling is LDA, whose own search has set a temperature if it needed one.
     place, temperature, _ = winners[0]
-    return _policy.POOLINGS[place], [blended._with(temperature=temperature) if place else blended]
+    if place:
+        blended = blended._with(temperature=temperature, inflation=0.0)
+    return _policy.POOLINGS[place], [blended]
 
 
 # Give each class the pooled variances, at a scale of its own. On wide data a new row lies outside
