@@ -198,7 +198,7 @@ def _choose_pooling(
     if first_best([winner.brier for winner in winners]):
         return 1.0, _spheres(classes, winners[1])
     # Full pooling is LDA, whose own search has set a temperature if it needed one.
-    place, temperature, _ = winners[0]
+    place, temperature = winners[0].place, winners[0].temperature
     if place:
         blended = blended._with(temperature=temperature, inflation=0.0)
     return _policy.POOLINGS[place], [blended]
