@@ -35,7 +35,7 @@ def objects(labels):
     [
         *((HUGE, hold) for hold in (list, tuple, objects, pd.Series, pd.Categorical)),
         (HUGE, lambda labels: [[label] for label in labels]),
-        (HUGE, lambda labels: pl.Series(labels, dtype=pl.Int128)),
+        (HUGE, lambda labels: pl.Series(labels, dtype=getattr(pl, "Int128", pl.UInt64))),
         (HUGE, lambda labels: pa.array(labels, pa.uint64()).dictionary_encode()),
         ([np.int64(5), np.uint64(2**63 + 1), np.uint64(2**63 + 2)], list),
         ([np.int64(-5), np.uint64(2**62 + 1), np.uint64(2**62 + 2)], list),

@@ -20,6 +20,11 @@ def masked(items):
     return np.ma.array(filled, mask=[item is None for item in items])
 
 
+def to_arrow(frame):
+    """Through the Arrow C stream, whose types differ, in the versions of polars that have one."""
+    return pa.table(frame) if hasattr(frame, "__arrow_c_stream__") else frame.to_arrow()
+
+
 def in_chunks(items, convert=pa.array):
     return pa.chunked_array([convert(items[:20]), convert(items[20:])])
 
@@ -60,7 +65,7 @@ COLUMNS = {
         ),
     },
     "pyarrow": {
-        "from polars": lambda items: pa.table(COLUMNS["polars"]["categorical"](items).to_frame())[
+        "from polars": lambda items: to_arrow(COLUMNS["polars"]["categorical"](items).to_frame())[
             0
         ],
         "array": pa.array,

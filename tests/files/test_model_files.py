@@ -223,9 +223,16 @@ def test_a_class_too_far_from_the_pool_for_oas_raises_a_typed_error(path):
         QDA(pooling=0).fit_statistics(ClassStatistics.load_from_path(path))
 
 
+class FromNumpy2(pickle.Unpickler):
+    def find_class(self, module, name):
+        if np.__version__.startswith("1."):
+            module = module.replace("numpy._core", "numpy.core")
+        return super().find_class(module, name)
+
+
 @pytest.mark.parametrize("name", ["lda", "qda", "unfitted", "statistics", "adapter"])
 def test_a_pickle_from_the_first_release_is_refused_with_the_remedy(name):
     if name == "adapter":
         pytest.importorskip("sklearn")
     with pytest.raises(discrim.ModelFileError, match=r"save_to_path.*load_from_path"):
-        pickle.loads((FIXTURES / "v1" / f"{name}.pickle").read_bytes())
+        FromNumpy2(io.BytesIO((FIXTURES / "v1" / f"{name}.pickle").read_bytes())).load()
