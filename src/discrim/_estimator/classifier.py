@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from inspect import cleandoc
 from typing import Any, Self
 
 import numpy as np
@@ -38,10 +39,10 @@ PRIORS_PARAMETER = """
 
 def documented(method: Any) -> Any:
     """Fill in the parameters that the prediction methods share."""
-    text = method.__doc__ or ""
-    method.__doc__ = text.replace("{parameters}", PREDICTION_PARAMETERS).replace(
-        "{priors}", PRIORS_PARAMETER
-    )
+    text = cleandoc(method.__doc__ or "")  # Python does this itself only from 3.13.
+    for name, shared in ("{parameters}", PREDICTION_PARAMETERS), ("{priors}", PRIORS_PARAMETER):
+        text = text.replace(name, shared.replace("\n" + 8 * " ", "\n"))
+    method.__doc__ = text
     return method
 
 
