@@ -41,6 +41,9 @@ def near_copy_spread(
 ) -> Floats | None:
     """The columns' units in which some rows show near-copies, in under `needed` sets or so."""
     spread, n = moments.lengths if spread is None else spread, len(rows.codes)
+    # More sets than this are ample for the pool, and as many as a search would score.
+    most_sets = max(_policy.AMPLE * moments.n_features, _policy.MOST_SCORED) + len(rows.classes)
+    needed = min(needed, most_sets)
     step = max(1, int(n / (ROWS_PER_SET * needed)))
     if not _link(rows, spread, FIRST_PROBES, step)[0]:
         return None
@@ -61,11 +64,7 @@ def near_copy_spread(
 
 def near_copy_groups(moments: Moments, rows: LabelledRows) -> Indices | None:
     """A label for each row's set, if most rows have near-copies."""
-    spread = near_copy_spread(
-        moments,
-        rows,
-        max(_policy.AMPLE * moments.n_features, _policy.MOST_SCORED) + len(rows.classes),
-    )
+    spread = near_copy_spread(moments, rows, math.inf)
     if spread is None:
         return None
     order = np.argsort(moments.sort_keys(rows))  # The first row of a set claims the rest.
